@@ -1,0 +1,160 @@
+// Package app is the only place that wires chela's parts together.
+package app
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/chela/chela/internal/approval"
+	"github.com/chela/chela/internal/calllog"
+	"github.com/chela/chela/internal/config"
+	"github.com/chela/chela/internal/dispatch"
+	"github.com/chela/chela/internal/launch"
+	"github.com/chela/chela/internal/store"
+	"github.com/chela/chela/internal/tools/files/undo"
+	"github.com/chela/chela/internal/tools/shell"
+	"github.com/chela/chela/tool"
+)
+
+// Options says how to open an App. The zero value means the user's own setup.
+type Options struct {
+	config.Origin
+	// Agent is the agent of callers that name none. Empty means the config's default.
+	Agent string
+	// Workspace overrides that agent's workspace.
+	Workspace string
+	// Warn hears what the user should know. By default it goes to standard error.
+	Warn func(string)
+}
+
+// App is one running chela. Its services live as long as it does and start on
+// first use; its tools and policy are built from the config, and replaced with it.
+type App struct {
+	Store    *store.Store
+	Log      calllog.Log
+	Journal  *undo.Journal
+	Launcher *launch.Launcher
+	Jobs     *shell.Jobs
+	Warn     func(string)
+
+	options        Options
+	usualWorkspace string
+	current        atomic.Pointer[dispatch.Dispatcher]
+
+	mu         sync.Mutex
+	registered []tool.Tool // by the embedding program
+	closed     bool
+	calls      sync.WaitGroup
+	life       context.Context
+	end        context.CancelCauseFunc
+}
+
+// Open loads the config and builds the tools. It starts and opens nothing else.
+func Open(options Options) (*App, error) {
+	cfg, err := config.Load(options.Origin)
+	if err != nil {
+		return nil, err
+	}
+	a := &App{options: options, Warn: options.Warn, Launcher: &launch.Launcher{}, Jobs: shell.NewJobs(cfg.Home)}
+	if a.Warn == nil {
+		a.Warn = func(message string) { fmt.Fprintln(os.Stderr, "chela: "+message) }
+	}
+	if err := a.chooseAgent(cfg); err != nil {
+		return nil, err
+	}
+	a.life, a.end = context.WithCancelCause(context.Background())
+	a.Store = store.New(cfg.Home, a.Warn)
+	a.Log, a.Journal = calllog.New(a.Store), undo.New(a.Store, cfg.Home, a.Warn)
+	return a, a.Use(cfg)
+}
+
+// Use builds tools and policy from a config and swaps them in. On failure the old ones stay.
+func (a *App) Use(cfg *config.Config) error {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	d := &dispatch.Dispatcher{
+		Config:    cfg,
+		Gate:      approval.NewGate(cfg),
+		Workspace: func(agent config.Agent) (string, error) { return a.workspace(cfg, agent) },
+		Prepare:   a.Journal.Recover,
+		Record:    a.Log.Add,
+		Warn:      a.Warn,
+	}
+	if err := d.Register(slices.Concat(a.builtIn(cfg), a.registered)...); err != nil {
+		return err
+	}
+	for _, notice := range cfg.Notices {
+		a.Warn(notice)
+	}
+	a.current.Store(d)
+	return nil
+}
+
+// Register adds a tool of the embedding program's.
+func (a *App) Register(added tool.Tool) error {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if err := a.Dispatcher().Register(added); err != nil {
+		return err
+	}
+	a.registered = append(a.registered, added)
+	return nil
+}
+
+// Dispatcher returns the tools and policy in force. Calls go through Call.
+func (a *App) Dispatcher() *dispatch.Dispatcher { return a.current.Load() }
+
+// Config returns the config in force.
+func (a *App) Config() *config.Config { return a.Dispatcher().Config }
+
+// Caller returns a caller at a door, as the agent that the App was opened for.
+func (a *App) Caller(door tool.Door) tool.Caller {
+	return tool.Caller{Door: door, Agent: a.options.Agent}
+}
+
+// Offered returns the tools that a caller may use.
+func (a *App) Offered(caller tool.Caller) []tool.Tool { return a.Dispatcher().Offered(caller) }
+
+// Call runs a tool. Every failure comes back as a result.
+func (a *App) Call(ctx context.Context, caller tool.Caller, name string, args json.RawMessage) tool.Result {
+	a.mu.Lock()
+	closed := a.closed
+	if !closed {
+		a.calls.Add(1)
+		defer a.calls.Done()
+	}
+	a.mu.Unlock()
+	if closed {
+		result := tool.Text(errClosed.Error()).WithDetails(struct{}{})
+		result.IsError, result.Code = true, tool.Unavailable
+		return result
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	defer context.AfterFunc(a.life, func() { cancel(errClosed) })()
+	caller.Agent = cmp.Or(caller.Agent, a.options.Agent)
+	return a.Dispatcher().Call(ctx, caller, name, args)
+}
+
+var errClosed = errors.New("chela is shutting down")
+
+// Close stops the calls in flight, ends every command, and writes what is queued.
+func (a *App) Close() error {
+	a.mu.Lock()
+	again := a.closed
+	a.closed = true
+	a.mu.Unlock()
+	if again {
+		return nil
+	}
+	a.end(errClosed)
+	a.calls.Wait()
+	return errors.Join(a.Launcher.Close(), a.Journal.Close(), a.Store.Close())
+}

@@ -1,0 +1,180 @@
+// Package dispatch is the one road that every call takes: coerce, validate, policy,
+// approval, run, bound, record.
+package dispatch
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"runtime/debug"
+	"time"
+
+	"github.com/chela/chela/internal/calllog"
+	"github.com/chela/chela/internal/config"
+	"github.com/chela/chela/internal/text"
+	"github.com/chela/chela/tool"
+)
+
+// MaxArgs is the most that one call's arguments may hold, in bytes of JSON.
+const MaxArgs = 32 << 20
+
+// Gate decides on the acts that a call declares, asking a person if it must.
+type Gate interface {
+	Clear(ctx context.Context, spec tool.Spec, acts []tool.Act) (approved bool, err error)
+}
+
+// Dispatcher runs calls under one config. It is safe for concurrent use.
+type Dispatcher struct {
+	Config *config.Config
+	Gate   Gate
+	// Workspace returns the directory of an agent whose caller names none.
+	Workspace func(config.Agent) (string, error)
+	// Prepare runs before each permitted call.
+	Prepare func(context.Context) error
+	Record  func(calllog.Entry)
+	Warn    func(string)
+
+	tools registry
+}
+
+// passage is what is learned about a call on its way.
+type passage struct {
+	caller   tool.Caller
+	tool     tool.Tool
+	args     json.RawMessage
+	decision string
+}
+
+// Call runs a tool. Every failure comes back as a result, so a turn can go on.
+func (d *Dispatcher) Call(ctx context.Context, caller tool.Caller, name string, args json.RawMessage) tool.Result {
+	started := time.Now()
+	call := &passage{caller: caller, args: args, decision: "invalid"}
+	call.tool.Name = text.Shorten(name, 64)
+	result, err := d.run(ctx, call, name)
+	if err != nil {
+		result = failure(ctx, call.tool.Name, err)
+	}
+	result = d.bound(result, call)
+	entry := calllog.Entry{
+		At: started, Door: caller.Door, Agent: call.caller.Agent, Session: caller.Session, Tool: call.tool.Name,
+		Args: d.redact(call), Decision: call.decision, DurationMs: time.Since(started).Seconds() * 1000,
+	}
+	if result.IsError {
+		entry.Error = text.Shorten(result.Text(), maxLoggedError)
+	}
+	d.Record(entry)
+	return result
+}
+
+func (d *Dispatcher) run(ctx context.Context, call *passage, name string) (result tool.Result, err error) {
+	defer func() {
+		if problem := recover(); problem != nil {
+			d.Warn(d.Config.Known.Mask(fmt.Sprintf("%s panicked: %v\n%s", name, problem, debug.Stack())))
+			err = fmt.Errorf("%s crashed: %v", name, problem)
+		}
+	}()
+	if call.caller, err = d.Complete(call.caller); err != nil {
+		return result, err
+	}
+	if err := d.admit(call, name); err != nil {
+		return result, err
+	}
+	ctx = tool.WithCaller(ctx, call.caller)
+	if err := d.Prepare(ctx); err != nil {
+		return result, err
+	}
+	plan, err := call.tool.Plan(ctx, call.args)
+	if err != nil {
+		return result, err
+	}
+	approved, err := d.Gate.Clear(ctx, call.tool.Spec, plan.Acts)
+	switch {
+	case err != nil && tool.CodeOf(err) == tool.NeedsApproval:
+		call.decision = "needs-approval"
+	case err != nil:
+		call.decision = "denied"
+	case approved:
+		call.decision = "approved"
+	default:
+		call.decision = "allowed"
+	}
+	if err == nil {
+		err = ctx.Err()
+	}
+	if err != nil {
+		return result, err
+	}
+	return plan.Run(tool.WithCleared(ctx, plan.Acts))
+}
+
+// admit finds the tool, applies tool policy, and leaves arguments that fit its schema.
+func (d *Dispatcher) admit(call *passage, name string) error {
+	found, ok := d.Find(name)
+	if !ok {
+		return d.unknownTool(call.caller, call.tool.Name)
+	}
+	call.tool = found
+	if why := d.Refusal(call.caller, found); why != "" {
+		call.decision = "denied"
+		return tool.Errorf(tool.NotOffered, "%s is not available: %s", found.Name, why)
+	}
+	if len(call.args) > MaxArgs {
+		return tool.Errorf(tool.TooLarge, "the arguments are %s, over the limit of %s", text.Size(int64(len(call.args))), text.Size(MaxArgs))
+	}
+	args, err := Coerce(found.FullSchema(), call.args)
+	if err != nil {
+		return tool.Errorf(tool.BadArguments, "%s did not run: %w", found.Name, err)
+	}
+	call.args = args
+	if d.Config.Known.Empty() {
+		return nil
+	}
+	if mask := d.Config.Known.FindMask(string(args)); mask != "" {
+		call.decision = "denied"
+		return tool.Errorf(tool.Denied, "%s did not run: %s only stands for a secret, and would replace it. Use edit on the text around it.", found.Name, mask)
+	}
+	return nil
+}
+
+// Complete fills in what a caller left to the defaults.
+func (d *Dispatcher) Complete(caller tool.Caller) (_ tool.Caller, err error) {
+	agent, ok := d.Config.Agent(caller.Agent)
+	if !ok {
+		return caller, tool.Errorf(tool.Invalid, "the config has no agent %q", caller.Agent)
+	}
+	caller.Agent = agent.ID
+	if caller.Workspace == "" {
+		if caller.Workspace, err = d.Workspace(agent); err != nil {
+			return caller, err
+		}
+	}
+	if caller.Progress == nil {
+		caller.Progress = func(string) {}
+	} else if show := caller.Progress; !d.Config.Known.Empty() {
+		caller.Progress = func(message string) { show(d.Config.Known.Mask(message)) }
+	}
+	caller.Offered = func(name string) bool {
+		other, ok := d.Find(name)
+		return ok && d.Refusal(caller, other) == ""
+	}
+	return caller, nil
+}
+
+func failure(ctx context.Context, name string, err error) tool.Result {
+	code := tool.CodeOf(err)
+	if code == tool.Failed && ctx.Err() != nil && errors.Is(err, ctx.Err()) {
+		code, err = tool.Canceled, fmt.Errorf("%s was stopped: %w", name, context.Cause(ctx))
+		if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+			code = tool.Timeout
+		}
+	}
+	details := map[string]any{"status": "error", "tool": name, "code": code, "error": err.Error()}
+	if coded, ok := errors.AsType[*tool.Error](err); ok {
+		maps.Copy(details, coded.Details)
+	}
+	result := tool.Text(err.Error()).WithDetails(details)
+	result.IsError, result.Code = true, code
+	return result
+}

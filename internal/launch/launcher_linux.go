@@ -1,0 +1,165 @@
+package launch
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"sync"
+	"sync/atomic"
+	"syscall"
+
+	"github.com/segmentio/encoding/json"
+	"golang.org/x/sys/unix"
+)
+
+// Launcher starts programs through the helper, which it starts on first use. The zero value is ready.
+type Launcher struct {
+	mu     sync.Mutex
+	helper *helperLink
+	closed bool
+}
+
+// helperLink is chela's end of one helper process.
+type helperLink struct {
+	pid     int
+	conn    *net.UnixConn
+	started chan event // the answer to the one request in flight
+	gone    chan struct{}
+	next    atomic.Pointer[Process]
+	serial  uint64
+}
+
+// Start runs a program. files are its standard input, output and error, then any more.
+func (l *Launcher) Start(spec Spec, files ...*os.File) (_ *Process, err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.closed {
+		return nil, errors.New("chela is shutting down")
+	}
+	if l.helper == nil || l.helper.isGone() {
+		if l.helper, err = startHelper(); err != nil {
+			return nil, fmt.Errorf("cannot start the helper process: %w", err)
+		}
+	}
+	return l.helper.start(spec, files)
+}
+
+// Close ends everything that was started.
+func (l *Launcher) Close() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.closed = true; l.helper != nil {
+		_ = l.helper.conn.CloseWrite() // fails only if the helper is gone already
+		<-l.helper.gone
+	}
+	return nil
+}
+
+func startHelper() (*helperLink, error) {
+	if !initialized.Load() {
+		return nil, errors.New("this program must call chela.Init at the top of main")
+	}
+	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return nil, err
+	}
+	ours, theirs := os.NewFile(uintptr(pair[0]), "helper"), os.NewFile(uintptr(pair[1]), "helper")
+	defer ours.Close()
+	defer theirs.Close()
+	conn, err := net.FileConn(ours)
+	if err != nil {
+		return nil, err
+	}
+	// Two threads block in system calls; with fewer than three Ps, each wake-up would wait for the scheduler.
+	child, err := os.StartProcess("/proc/self/exe", []string{helperName}, &os.ProcAttr{
+		Dir: "/", Env: []string{"GOMAXPROCS=3"}, Files: []*os.File{theirs, nil, nil}, Sys: &syscall.SysProcAttr{Setsid: true},
+	})
+	if err != nil {
+		return nil, errors.Join(err, conn.Close())
+	}
+	link := &helperLink{pid: child.Pid, started: make(chan event, 1), gone: make(chan struct{})}
+	link.conn, _ = conn.(*net.UnixConn)
+	go link.listen(child)
+	return link, nil
+}
+
+func (h *helperLink) isGone() bool {
+	select {
+	case <-h.gone:
+		return true
+	default:
+		return false
+	}
+}
+
+func (h *helperLink) start(spec Spec, files []*os.File) (*Process, error) {
+	h.serial++
+	process := &Process{terminal: spec.Terminal, done: make(chan struct{})}
+	process.tag = newTag(h.pid, h.serial)
+	h.next.Store(process)
+	if err := h.send(request{Spec: spec, Tag: process.tag}, files); err != nil {
+		return nil, fmt.Errorf("cannot reach the helper process: %w", err)
+	}
+	select {
+	case answer := <-h.started:
+		if answer.Errno != 0 {
+			return nil, syscall.Errno(answer.Errno)
+		}
+		return process, nil
+	case <-h.gone:
+		return nil, errors.New("the helper process ended; try again")
+	}
+}
+
+// send writes a length, with the files attached to it, and then the request.
+func (h *helperLink) send(r request, files []*os.File) error {
+	frame, err := json.Append(make([]byte, 4, 4096), r, 0)
+	if err != nil {
+		return err
+	}
+	binary.LittleEndian.PutUint32(frame, uint32(len(frame)-4))
+	descriptors := make([]int, len(files))
+	for i, file := range files {
+		descriptors[i] = int(file.Fd())
+	}
+	sent, _, err := h.conn.WriteMsgUnix(frame, unix.UnixRights(descriptors...), nil)
+	if err == nil && sent < len(frame) {
+		_, err = h.conn.Write(frame[sent:])
+	}
+	return err
+}
+
+func (h *helperLink) listen(child *os.Process) {
+	running := map[uint32]*Process{}
+	for {
+		var e event
+		if binary.Read(h.conn, binary.LittleEndian, &e) != nil {
+			break
+		}
+		if !e.Ended {
+			if process := h.next.Load(); e.Errno == 0 {
+				process.PID, running[e.PID] = int(e.PID), process
+			}
+			h.started <- e
+		} else if process := running[e.PID]; process != nil {
+			delete(running, e.PID)
+			process.exit = exitOf(syscall.WaitStatus(e.Status))
+			process.extinct.Store(e.Alone)
+			close(process.done)
+		}
+	}
+	h.conn.Close()
+	// A helper that was killed could not clean up, but its processes still carry their tags.
+	if state, err := child.Wait(); err != nil || !state.Success() {
+		terminate(func(signal syscall.Signal) bool {
+			return signalFamily(signal, func(p procInfo) bool { return startedBy(tagOf(p.pid), h.pid) })
+		}, true)
+	}
+	close(h.gone)
+	for _, process := range running {
+		process.exit = Exit{Code: 128 + int(syscall.SIGKILL), Signal: syscall.SIGKILL}
+		close(process.done)
+	}
+}
