@@ -107,7 +107,8 @@ func Nearest(word string, candidates []string) string {
 			continue
 		}
 		distance := levenshtein.ComputeDistance(strings.ToLower(word), strings.ToLower(candidate))
-		if distance < bestDistance && distance <= len(candidate)/2 {
+		// Two changes turn many short words into others (hooks, tools), so they must also start alike.
+		if distance < bestDistance && distance <= len(candidate)/2 && (distance < 2 || word != "" && strings.EqualFold(word[:1], candidate[:1])) {
 			best, bestDistance = candidate, distance
 		}
 	}

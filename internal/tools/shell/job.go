@@ -32,7 +32,8 @@ type job struct {
 
 	drained chan struct{} // closed when its output has ended
 	done    chan struct{} // closed when the command has ended and its output is in
-	typing  sync.Mutex    // keeps two calls' input apart
+	killing sync.Mutex
+	typing  sync.Mutex // keeps two calls' input apart
 
 	mu sync.Mutex
 	state
@@ -58,6 +59,8 @@ type state struct {
 func (j *job) run(legacy encoding.Encoding) {
 	go j.pump(legacy)
 	exit := j.process.Wait()
+	j.killing.Lock() // a killed job has not ended until all its processes are gone
+	defer j.killing.Unlock()
 	patience := drainPatience
 	if j.process.Lingering() {
 		patience = lingerPatience
@@ -143,7 +146,9 @@ func (j *job) kill(why func(*state)) {
 			j.timer.Stop()
 		}
 	})
+	j.killing.Lock()
 	j.process.Kill()
+	j.killing.Unlock()
 	select {
 	case <-j.done:
 	case <-time.After(2 * drainPatience): // it cannot be killed, as when it has become another user's

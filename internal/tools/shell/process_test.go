@@ -105,6 +105,7 @@ func TestPythonREPL(t *testing.T) {
 	j.do("submit", Args{"data": "import time; time.sleep(0.7); 6*7", "until": ">>> "}, "42")
 	j.do("submit", Args{"data": "print('zz' * 2); time.sleep(60)", "until": "zzzz"})
 	j.do("send-keys", Args{"keys": "C-c", "until": ">>> "}, "KeyboardInterrupt")
+	j.do("submit", Args{"data": "'a' * 3", "until": "aaa'\n>>> "}, "Matched")
 	j.do("send-keys", Args{"keys": "^d", "timeout": 30_000}, "Exit code 0")
 }
 

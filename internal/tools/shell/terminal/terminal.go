@@ -45,9 +45,9 @@ func New(scrollback, input io.Writer) *Terminal {
 		DisableMode: func(mode ansi.Mode) { t.setMode(mode, false) },
 	})
 	// A program may erase the scrollback, but not what it has printed from the record.
-	t.emulator.RegisterCsiHandler('J', func(ansi.Params) bool {
-		t.collect()
-		return false
+	t.emulator.RegisterCsiHandler('J', func(params ansi.Params) bool {
+		mode, _, _ := params.Param(0, 0)
+		return mode == 3
 	})
 	// The emulator blocks until its answers are read, and a program may never read them.
 	answers, emulator := make(chan []byte, 64), t.emulator
