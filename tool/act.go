@@ -16,6 +16,9 @@ const (
 	WriteFile ActKind = "write"
 	// RunCommand runs Target, a shell command line.
 	RunCommand ActKind = "run"
+	// Lasting outlives the session or reaches someone new. Target says how, in words.
+	// A session that has seen outside content must ask first.
+	Lasting ActKind = "lasting"
 	// Confirm always needs a person's yes. Target says what for, in words.
 	Confirm ActKind = "confirm"
 )

@@ -31,6 +31,8 @@ type Caller struct {
 	Model string `json:"model,omitempty"`
 	// Stranger says that someone other than the owner set the call off.
 	Stranger bool `json:"stranger,omitempty"`
+	// Chat is the conversation on a channel that set the call off, if one did.
+	Chat *Chat `json:"chat,omitempty"`
 	// Limits are further policy layers. A tool must pass them all.
 	Limits []Limit `json:"limits,omitempty"`
 
@@ -46,6 +48,18 @@ type Caller struct {
 	Progress func(message string) `json:"-"`
 	// Offered reports whether this caller has another tool. In a tool it is never nil.
 	Offered func(name string) bool `json:"-"`
+}
+
+// Chat is a place on a channel, and the message there that is being answered.
+type Chat struct {
+	Channel string `json:"channel"`
+	Account string `json:"account,omitempty"`
+	// To is the chat, as the message tool's target names it.
+	To        string `json:"to"`
+	Thread    string `json:"thread,omitempty"`
+	MessageID string `json:"messageId,omitempty"`
+	SenderID  string `json:"senderId,omitempty"`
+	Group     bool   `json:"group,omitempty"`
 }
 
 // Limit is one layer of tool policy. Entries are tool names, globs or groups.

@@ -35,6 +35,8 @@ type Spec struct {
 	OpenWorld bool
 	// OwnerOnly keeps the tool from callers who are not the owner.
 	OwnerOnly bool
+	// Daemon says that the tool's state lives in the gateway, so other processes forward its calls there.
+	Daemon bool
 
 	// Unavailable, when set, says why the tool cannot work and is therefore not offered.
 	Unavailable string

@@ -12,14 +12,10 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/chela/chela/internal/approval"
 	"github.com/chela/chela/internal/calllog"
 	"github.com/chela/chela/internal/config"
 	"github.com/chela/chela/internal/dispatch"
-	"github.com/chela/chela/internal/launch"
 	"github.com/chela/chela/internal/store"
-	"github.com/chela/chela/internal/tools/files/undo"
-	"github.com/chela/chela/internal/tools/shell"
 	"github.com/chela/chela/tool"
 )
 
@@ -30,6 +26,8 @@ type Options struct {
 	Agent string
 	// Workspace overrides that agent's workspace.
 	Workspace string
+	// Daemon says that this process is the gateway.
+	Daemon bool
 	// Warn hears what the user should know. By default it goes to standard error.
 	Warn func(string)
 }
@@ -37,13 +35,14 @@ type Options struct {
 // App is one running chela. Its services live as long as it does and start on
 // first use; its tools and policy are built from the config, and replaced with it.
 type App struct {
-	Store    *store.Store
-	Log      calllog.Log
-	Journal  *undo.Journal
-	Launcher *launch.Launcher
-	Jobs     *shell.Jobs
-	Warn     func(string)
+	Store *store.Store
+	Log   calllog.Log
+	// Home is the state directory.
+	Home string
+	Warn func(string)
+	parts
 
+	features       []feature
 	options        Options
 	usualWorkspace string
 	current        atomic.Pointer[dispatch.Dispatcher]
@@ -62,7 +61,7 @@ func Open(options Options) (*App, error) {
 	if err != nil {
 		return nil, err
 	}
-	a := &App{options: options, Warn: options.Warn, Launcher: &launch.Launcher{}, Jobs: shell.NewJobs(cfg.Home)}
+	a := &App{options: options, Warn: options.Warn, Home: cfg.Home}
 	if a.Warn == nil {
 		a.Warn = func(message string) { fmt.Fprintln(os.Stderr, "chela: "+message) }
 	}
@@ -71,7 +70,8 @@ func Open(options Options) (*App, error) {
 	}
 	a.life, a.end = context.WithCancelCause(context.Background())
 	a.Store = store.New(cfg.Home, a.Warn)
-	a.Log, a.Journal = calllog.New(a.Store), undo.New(a.Store, cfg.Home, a.Warn)
+	a.Log = calllog.New(a.Store)
+	a.features = a.wire()
 	return a, a.Use(cfg)
 }
 
@@ -79,21 +79,25 @@ func Open(options Options) (*App, error) {
 func (a *App) Use(cfg *config.Config) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	d := &dispatch.Dispatcher{
-		Config:    cfg,
-		Gate:      approval.NewGate(cfg),
-		Workspace: func(agent config.Agent) (string, error) { return a.workspace(cfg, agent) },
-		Prepare:   a.Journal.Recover,
-		Record:    a.Log.Add,
-		Warn:      a.Warn,
+	var tools []tool.Tool
+	for _, f := range a.features {
+		if f.tools != nil {
+			tools = append(tools, f.tools(cfg)...)
+		}
 	}
-	if err := d.Register(slices.Concat(a.builtIn(cfg), a.registered)...); err != nil {
+	d := a.newDispatcher(cfg)
+	if err := d.Register(append(tools, a.registered...)...); err != nil {
 		return err
 	}
 	for _, notice := range cfg.Notices {
 		a.Warn(notice)
 	}
-	a.current.Store(d)
+	first := a.current.Swap(d) == nil
+	for _, f := range a.features {
+		if f.reloaded != nil && !first {
+			f.reloaded(cfg)
+		}
+	}
 	return nil
 }
 
@@ -156,5 +160,11 @@ func (a *App) Close() error {
 	}
 	a.end(errClosed)
 	a.calls.Wait()
-	return errors.Join(a.Launcher.Close(), a.Journal.Close(), a.Store.Close())
+	var err error
+	for _, f := range slices.Backward(a.features) {
+		if f.close != nil {
+			err = errors.Join(err, f.close())
+		}
+	}
+	return errors.Join(err, a.Store.Close())
 }

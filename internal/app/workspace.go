@@ -15,7 +15,7 @@ func (a *App) chooseAgent(cfg *config.Config) (err error) {
 	if !ok {
 		return fmt.Errorf("the config has no agent %q", a.options.Agent)
 	}
-	a.options.Agent, a.usualWorkspace = agent.ID, usualWorkspace(cfg)
+	a.options.Agent, a.usualWorkspace = agent.ID, usualWorkspace(cfg, a.options.Daemon)
 	if a.options.Workspace == "" {
 		return nil
 	}
@@ -29,12 +29,12 @@ func (a *App) chooseAgent(cfg *config.Config) (err error) {
 }
 
 // usualWorkspace is the current directory, unless that is one where nobody means to let a model loose.
-func usualWorkspace(cfg *config.Config) string {
+func usualWorkspace(cfg *config.Config, daemon bool) string {
 	dir, err := os.Getwd()
 	if err == nil {
 		dir, err = workspace.RealPath(dir)
 	}
-	if home, _ := workspace.RealPath(cfg.UserHome); err != nil || dir == "/" || dir == home {
+	if home, _ := workspace.RealPath(cfg.UserHome); daemon || err != nil || dir == "/" || dir == home {
 		return filepath.Join(cfg.Home, "workspace")
 	}
 	return dir

@@ -58,6 +58,8 @@ func (g *Gate) judge(caller tool.Caller, spec tool.Spec, act tool.Act) (question
 		return g.judgePath(caller, spec, act)
 	case tool.RunCommand:
 		return g.judgeCommand(caller, act)
+	case tool.Lasting:
+		return "", nil
 	}
 	return act.Target, nil
 }

@@ -34,6 +34,7 @@ func (c *cli) callCommand() *cobra.Command {
 			}
 			caller := a.Caller(tool.DoorCLI)
 			caller.Session, caller.OneShot, caller.TextOnly = session, true, !asJSON
+			caller.Approve = terminalApprover()
 			return printResult(command.OutOrStdout(), a.Call(command.Context(), caller, words[0], args), asJSON)
 		}),
 	}

@@ -76,6 +76,17 @@ func (c *cli) root() *cobra.Command {
 		c.mcpCommand(),
 		c.logCommand(),
 		c.undoCommand(),
+		c.doctorCommand(),
+		c.approvalsCommand(),
+		c.agentCommand(),
+		c.gatewayCommand(),
+		c.configCommand(),
+		c.configureCommand(),
+		c.skillsCommand(),
+		c.pluginsCommand(),
+		c.pairingCommand(),
+		c.nodeCommand(),
+		c.migrateCommand(),
 	)
 	return root
 }

@@ -129,9 +129,9 @@ func RepoPath(name string) string {
 func NodePackage(tb testing.TB, name string) string {
 	tb.Helper()
 	apptest.Need(tb, "node")
-	dir := RepoPath(filepath.Join("test/node/node_modules", name))
-	if _, err := os.Stat(dir); err != nil {
-		apptest.Missing(tb, name+" is not installed: run npm ci in test/node")
+	found, _ := filepath.Glob(RepoPath(filepath.Join("test/*/node_modules", name))) // the pattern is well formed
+	if len(found) == 0 {
+		apptest.Missing(tb, name+" is not installed: run npm ci in each folder under test")
 	}
-	return dir
+	return found[0]
 }

@@ -18,7 +18,12 @@ type Agents struct {
 
 // AgentSettings is what an agent takes from agents.defaults unless it sets its own.
 type AgentSettings struct {
-	Workspace string `json:"workspace" policy:"true" doc:"The directory that the agent works in."`
+	Workspace string  `json:"workspace" policy:"true" doc:"The directory that the agent works in."`
+	Sandbox   Sandbox `json:"sandbox" policy:"true"`
+	LoopSettings
+	MemorySettings
+	SkillSettings
+	MediaSettings
 }
 
 // Agent is one agent's entry.

@@ -6,10 +6,21 @@ import "github.com/chela/chela/internal/secret"
 
 // Config is the whole of the settings.
 type Config struct {
-	Tools   Tools          `json:"tools" policy:"true"`
-	Agents  Agents         `json:"agents" policy:"true"`
-	Secrets Secrets        `json:"secrets"`
-	Env     map[string]any `json:"env" doc:"Variables for the config and for providers, as keys or under vars. The process and .env come first."`
+	Tools    Tools          `json:"tools" policy:"true"`
+	Agents   Agents         `json:"agents" policy:"true"`
+	Models   Models         `json:"models"`
+	Gateway  Gateway        `json:"gateway" policy:"true"`
+	Cron     Cron           `json:"cron"`
+	Channels Channels       `json:"channels" policy:"true"`
+	Commands Commands       `json:"commands" policy:"true"`
+	Messages Messages       `json:"messages"`
+	Browser  Browser        `json:"browser" policy:"true"`
+	Memory   Memory         `json:"memory"`
+	Skills   Skills         `json:"skills"`
+	Plugins  Plugins        `json:"plugins" policy:"true"`
+	MCP      MCP            `json:"mcp"`
+	Secrets  Secrets        `json:"secrets"`
+	Env      map[string]any `json:"env" doc:"Variables for the config and for providers, as keys or under vars. The process and .env come first."`
 
 	Origin `json:"-"`
 	// Includes lists the files that $include brought in.
@@ -26,6 +37,9 @@ type Config struct {
 // Tools is the tools section.
 type Tools struct {
 	AgentTools
+	Web Web `json:"web" policy:"true"`
+	SessionTools
+	MediaTools
 }
 
 // AgentTools is the part of the tools section that an agent may have its own of.
@@ -34,4 +48,7 @@ type AgentTools struct {
 	ByProvider map[string]Policy `json:"byProvider" policy:"true" doc:"A further policy for a provider, or for a provider/model."`
 	Exec       Exec              `json:"exec" policy:"true"`
 	FS         FS                `json:"fs" policy:"true"`
+	SandboxTools
+	LoopTools
+	ChatTools
 }

@@ -44,6 +44,7 @@ func New(tools Tools, caller tool.Caller) *mcp.Server {
 		names = append(names, offered.Name)
 		server.AddTool(describe(offered), handle)
 	}
+	addPrompts(server, tools, caller)
 	// Any other name takes the one road too, which knows aliases, explains a refusal and records it.
 	server.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
 		return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {

@@ -1,0 +1,4 @@
+package config
+
+// Browser is the browser section.
+type Browser struct{}

@@ -1,0 +1,4 @@
+package config
+
+// Cron is the cron section.
+type Cron struct{}

@@ -1,0 +1,4 @@
+package config
+
+// Models is the models section.
+type Models struct{}

@@ -1,0 +1,4 @@
+package config
+
+// Nodes says what paired devices may do.
+type Nodes struct{}

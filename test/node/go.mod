@@ -1,2 +1,0 @@
-// This file keeps the go command out of node_modules.
-module chela-node-tests
