@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/text/encoding"
 
+	"github.com/chela/chela/internal/launch"
 	"github.com/chela/chela/internal/tools/shell/output"
 	"github.com/chela/chela/internal/tools/shell/terminal"
 	"github.com/chela/chela/tool"
@@ -123,4 +124,15 @@ func (js *Jobs) TakeExits(session string) (news []string) {
 		}
 	}
 	return news
+}
+
+// Listening reports whether a TCP port of this machine is served by an agent's own jobs, and by nothing else.
+func (js *Jobs) Listening(agent string, port uint16) bool {
+	var programs []*launch.Process
+	for _, j := range js.where(func(j *job, _ state) bool { return j.agent == agent }) {
+		if local, ok := j.process.(*localProcess); ok {
+			programs = append(programs, local.Process)
+		}
+	}
+	return len(programs) > 0 && launch.Listening(programs, port)
 }

@@ -30,8 +30,10 @@ func (l Local) Start(_ context.Context, command Command) (Process, error) {
 		connect = process.connectTerminal
 	}
 	childInput, childOutput, err := connect(command.Input)
-	defer childInput.Close() // a nil file ignores Close
-	defer childOutput.Close()
+	defer func() {
+		childInput.Close() // a nil file ignores Close
+		childOutput.Close()
+	}()
 	if err != nil {
 		return nil, errors.Join(err, process.Close())
 	}

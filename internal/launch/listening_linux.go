@@ -1,0 +1,46 @@
+package launch
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Listening reports whether something listens on a TCP port, and all that does so
+// belongs to these programs or their descendants.
+func Listening(programs []*Process, port uint16) bool {
+	sockets := listeners(port)
+	if len(sockets) == 0 {
+		return false
+	}
+	for _, pid := range allPIDs() {
+		tag := tagOf(pid)
+		if !slices.ContainsFunc(programs, func(p *Process) bool { return p.tag == tag }) {
+			continue
+		}
+		dir := "/proc/" + strconv.Itoa(pid) + "/fd/"
+		descriptors, _ := os.ReadDir(dir) // it may have ended meanwhile
+		for _, descriptor := range descriptors {
+			target, _ := os.Readlink(dir + descriptor.Name())
+			delete(sockets, target)
+		}
+	}
+	return len(sockets) == 0
+}
+
+// listeners returns the sockets that listen on a port, spelled as the links in /proc/PID/fd spell them.
+func listeners(port uint16) map[string]bool {
+	const local, state, inode, listen = 1, 3, 9, "0A"
+	sockets, ending := map[string]bool{}, fmt.Sprintf(":%04X", port)
+	for _, name := range []string{"/proc/net/tcp", "/proc/net/tcp6"} {
+		table, _ := os.ReadFile(name) // there may be no IPv6
+		for line := range strings.Lines(string(table)) {
+			if row := strings.Fields(line); len(row) > inode && row[state] == listen && strings.HasSuffix(row[local], ending) {
+				sockets["socket:["+row[inode]+"]"] = true
+			}
+		}
+	}
+	return sockets
+}
