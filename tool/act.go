@@ -3,6 +3,7 @@ package tool
 import (
 	"context"
 	"slices"
+	"strings"
 )
 
 // ActKind is a kind of thing that a call does and that policy judges.
@@ -58,6 +59,8 @@ const (
 
 // Request asks a person whether a call may run.
 type Request struct {
+	// ID names the request to chela approvals resolve.
+	ID      string `json:"id"`
 	Tool    string `json:"tool"`
 	Agent   string `json:"agent"`
 	Session string `json:"session,omitempty"`
@@ -65,9 +68,29 @@ type Request struct {
 	Summary string `json:"summary"`
 	// Acts are the acts that need the yes.
 	Acts []Act `json:"acts"`
+	// Always says, in words, the rules that AllowAlways would store. If there are none, it is not on offer.
+	Always []string `json:"always,omitempty"`
 }
 
-// Approver asks a person. It must return when the context ends.
+// Choices lists the decisions that are on offer.
+func (r Request) Choices() []Decision {
+	if len(r.Always) == 0 {
+		return []Decision{AllowOnce, Deny}
+	}
+	return []Decision{AllowOnce, AllowAlways, Deny}
+}
+
+// Question is the whole of what a person must see before deciding.
+func (r Request) Question() string {
+	question := r.Tool + " needs approval:\n" + r.Summary
+	if len(r.Always) > 0 {
+		question += "\nallow-always would add the rule: " + strings.Join(r.Always, "\nand the rule: ")
+	}
+	return question
+}
+
+// Approver asks a person. It must return when the context ends, which it also does
+// once the request is resolved elsewhere. After an error the request stays pending.
 type Approver func(context.Context, Request) (Decision, error)
 
 type clearedKey struct{}

@@ -96,6 +96,8 @@ type Error struct {
 	Err  error
 	// Details adds fields to the result's details.
 	Details map[string]any
+	// Untrusted says that the text holds some from outside, such as an error page.
+	Untrusted bool
 }
 
 // Errorf formats an error like fmt.Errorf and gives it a code.

@@ -6,10 +6,16 @@ import (
 	"github.com/chela/chela/internal/dispatch"
 )
 
-type approvalParts struct{}
+type approvalParts struct {
+	Marks     *approval.Marks
+	Approvals *approval.Desk
+}
 
 // wireApproval sets up approvals and the marks of outside content.
-func (a *App) wireApproval() feature { return feature{} }
+func (a *App) wireApproval() feature {
+	a.Marks, a.Approvals = approval.NewMarks(a.Store, a.Home), approval.NewDesk(a.Store)
+	return feature{}
+}
 
 // newDispatcher builds the one road for a config.
 func (a *App) newDispatcher(cfg *config.Config) *dispatch.Dispatcher {
