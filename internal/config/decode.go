@@ -57,6 +57,7 @@ func (d *decoder) decode(node *Node, into reflect.Value, at place) error {
 	err := d.assign(node, into, at)
 	if errors.Is(err, errUnset) && !at.policy {
 		d.config.Notices = append(d.config.Notices, err.Error())
+		d.config.skipped = append(d.config.skipped, skipped{at.key, err})
 		return nil
 	}
 	if errors.Is(err, errUnset) {
@@ -212,7 +213,9 @@ func (d *decoder) unknown(member Member, keys []Key, at place) error {
 		return at.child(member.Key).errorf(member.Node, "unknown key; did you mean %s?", at.child(meant).key)
 	}
 	if member.Key != "$schema" {
-		d.ignored = append(d.ignored, at.child(member.Key).key)
+		unknown := at.child(member.Key)
+		d.ignored = append(d.ignored, unknown.key)
+		d.config.skipped = append(d.config.skipped, skipped{unknown.key, fmt.Errorf("%s: chela has no such key", unknown.key)})
 	}
 	return nil
 }

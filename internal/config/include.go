@@ -134,13 +134,18 @@ func merge(base, over *Node) *Node {
 
 // readText reads and closes a freshly opened file.
 func readText(file *os.File, err error) (string, error) {
+	data, err := readLimited(file, err)
+	return text.Decode(data), err
+}
+
+func readLimited(file *os.File, err error) ([]byte, error) {
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	defer file.Close()
 	data, err := io.ReadAll(io.LimitReader(file, maxFileSize+1))
 	if len(data) > maxFileSize {
-		return "", fmt.Errorf("%s is over the limit of %s", file.Name(), text.Size(maxFileSize))
+		return nil, fmt.Errorf("%s is over the limit of %s", file.Name(), text.Size(maxFileSize))
 	}
-	return text.Decode(data), err
+	return data, err
 }

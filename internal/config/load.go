@@ -24,6 +24,21 @@ type Origin struct {
 	Environ []string
 	// UserHome is what ~ stands for: by default HOME.
 	UserHome string
+
+	written
+}
+
+// written is what a loaded config remembers of its text.
+type written struct {
+	// root is the whole tree, with includes expanded.
+	root    *Node
+	skipped []skipped
+}
+
+// skipped is a key that had no effect: chela lacks it, or it names an unset variable.
+type skipped struct {
+	key string
+	why error
 }
 
 // Resolved fills in the defaults and makes the paths absolute.
@@ -66,18 +81,12 @@ func Load(origin Origin) (*Config, error) {
 
 // FromText builds the config that content would give if it stood at a resolved origin's path.
 func FromText(origin Origin, content string) (*Config, error) {
-	root, err := Parse(origin.Path, content)
+	root, includes, err := parseWhole(origin.Path, content)
 	if err != nil {
 		return nil, err
 	}
-	includes := includer{dir: filepath.Dir(origin.Path)}
-	if err := includes.expand(root, []string{origin.Path}); err != nil {
-		return nil, err
-	}
-	if _, ok := root.Value.([]Member); !ok {
-		return nil, fmt.Errorf("%s: expected an object, found %s", root.Where(), kindOf(root))
-	}
-	c := &Config{Origin: origin, Includes: includes.files, secrets: map[string]string{}}
+	c := &Config{Origin: origin, Includes: includes, secrets: map[string]string{}}
+	c.written = written{root: root}
 	if err := c.loadEnv(root); err != nil {
 		return nil, err
 	}
@@ -95,6 +104,22 @@ func FromText(origin Origin, content string) (*Config, error) {
 	}
 	c.Known = secret.NewSet(c.secrets)
 	return c, nil
+}
+
+// parseWhole reads a config's text and the files that it includes, which it also lists.
+func parseWhole(path, content string) (*Node, []string, error) {
+	root, err := Parse(path, content)
+	if err != nil {
+		return nil, nil, err
+	}
+	includes := includer{dir: filepath.Dir(path)}
+	if err := includes.expand(root, []string{path}); err != nil {
+		return nil, nil, err
+	}
+	if !root.isObject() {
+		return nil, nil, fmt.Errorf("%s: expected an object, found %s", root.Where(), kindOf(root))
+	}
+	return root, includes.files, nil
 }
 
 // Abs turns a path from the config into an absolute one. A relative path starts at the config's directory.
