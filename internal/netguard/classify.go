@@ -6,6 +6,9 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"unicode"
+
+	"golang.org/x/net/idna"
 )
 
 // Class is the kind of network that an address belongs to.
@@ -96,6 +99,12 @@ func ClassifyHost(host string) Class {
 	return Public
 }
 
+// canonical gives the spelling of a host that resolvers and proxies get.
 func canonical(host string) string {
+	if strings.ContainsFunc(host, func(r rune) bool { return r > unicode.MaxASCII }) {
+		if ascii, err := idna.Lookup.ToASCII(host); err == nil {
+			host = ascii
+		}
+	}
 	return strings.TrimRight(strings.ToLower(strings.Trim(host, "[]")), ".")
 }

@@ -77,8 +77,9 @@ func (g *Guard) refuse(host string, address netip.Addr, class Class) error {
 
 func listed(patterns []string, host string) bool {
 	return slices.ContainsFunc(patterns, func(pattern string) bool {
-		domain, wild := strings.CutPrefix(canonical(pattern), "*")
-		return domain == host || wild && strings.HasSuffix(host, domain)
+		domain, wild := strings.CutPrefix(pattern, "*.")
+		domain = canonical(domain)
+		return pattern == "*" || !wild && host == domain || wild && strings.HasSuffix(host, "."+domain)
 	})
 }
 
@@ -111,6 +112,22 @@ func (g *Guard) Resolve(ctx context.Context, host string, port uint16) (addresse
 		}
 	}
 	return addresses, nil
+}
+
+// IsPublic reports whether a host is on the public internet, whatever else the policy allows,
+// so that a third party may be told of it. Where there is no DNS to ask, its name decides.
+func (g *Guard) IsPublic(ctx context.Context, host string) bool {
+	strict := Guard{Lookup: g.Lookup, Policy: Policy{BlockedHostnames: g.BlockedHostnames, AllowFakeIPv4: g.AllowFakeIPv4, AllowFakeIPv6: g.AllowFakeIPv6}}
+	ctx, cancel := context.WithTimeout(ctx, localLookupPatience)
+	defer cancel()
+	host = canonical(host)
+	_, err := strict.Resolve(ctx, host, 0)
+	if dns, ok := errors.AsType[*net.DNSError](err); ok && !dns.IsNotFound {
+		err = nil
+	}
+	dot := strings.LastIndexAny(host, ".:")
+	return err == nil && dot > 0 && !listed(g.AllowedHostnames, host) &&
+		!slices.Contains([]string{"corp", "home", "intranet", "lan", "private"}, host[dot+1:])
 }
 
 func (g *Guard) allows(class Class, literal bool) bool {

@@ -16,7 +16,6 @@ import (
 	"time"
 
 	"golang.org/x/net/http/httpproxy"
-	"golang.org/x/net/idna"
 	"golang.org/x/net/proxy"
 )
 
@@ -49,6 +48,21 @@ func NewTransport(getenv func(string) string) *http.Transport {
 	}
 }
 
+// ProxyError is a failure to reach the proxy, or its refusal to connect.
+type ProxyError struct{ Err error }
+
+func (e *ProxyError) Error() string { return "the proxy failed: " + e.Err.Error() }
+
+func (e *ProxyError) Unwrap() error { return e.Err }
+
+func (g *Guard) dialProxy(ctx context.Context, network, address string) (net.Conn, error) {
+	conn, err := g.dial(ctx, network, address)
+	if err != nil {
+		return nil, &ProxyError{err}
+	}
+	return conn, nil
+}
+
 // Transport checks every request that passes through it, so each hop of a redirect too.
 type Transport struct {
 	guard           *Guard
@@ -58,7 +72,13 @@ type Transport struct {
 // Transport returns a guarded transport that honours the proxy variables.
 func (g *Guard) Transport() *Transport {
 	t := &Transport{g, NewTransport(nil), NewTransport(g.Getenv)}
-	t.direct.Proxy, t.direct.DialContext, t.proxied.DialContext = nil, g.DialContext, g.dial
+	t.direct.Proxy, t.direct.DialContext, t.proxied.DialContext = nil, g.DialContext, g.dialProxy
+	t.proxied.OnProxyConnectResponse = func(_ context.Context, _ *url.URL, _ *http.Request, response *http.Response) error {
+		if response.StatusCode != http.StatusOK {
+			return &ProxyError{errors.New(response.Status)}
+		}
+		return nil
+	}
 	return t
 }
 
@@ -93,9 +113,6 @@ func (g *Guard) checkBehindProxy(ctx context.Context, address string) error {
 	host, port, err := splitAddress(address)
 	if err != nil {
 		return err
-	}
-	if ascii, err := idna.Lookup.ToASCII(host); err == nil { // the proxy gets this spelling
-		host = ascii
 	}
 	ctx, cancel := context.WithTimeout(ctx, localLookupPatience)
 	defer cancel()
@@ -140,15 +157,15 @@ func (d contextDialer) Dial(_, address string) (net.Conn, error) { return d(addr
 
 func (g *Guard) dialThrough(ctx context.Context, via *url.URL, address string) (net.Conn, error) {
 	port := cmp.Or(via.Port(), map[string]string{"http": "80", "https": "443"}[via.Scheme], "1080")
-	conn, err := g.dial(ctx, "tcp", net.JoinHostPort(via.Hostname(), port))
+	conn, err := g.dialProxy(ctx, "tcp", net.JoinHostPort(via.Hostname(), port))
 	if err != nil {
-		return nil, fmt.Errorf("cannot reach the proxy: %w", err)
+		return nil, err
 	}
 	defer context.AfterFunc(ctx, func() { conn.Close() })()
 	tunnel, err := openTunnel(conn, via, address)
 	if err != nil {
 		conn.Close()
-		return nil, fmt.Errorf("the proxy did not connect to %s: %w", address, err)
+		return nil, &ProxyError{fmt.Errorf("it did not connect to %s: %w", address, err)}
 	}
 	return tunnel, nil
 }
