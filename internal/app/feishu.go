@@ -1,0 +1,5 @@
+package app
+
+import "github.com/chela/chela/internal/tools/message"
+
+func feishuKind() message.Kind { return message.Kind{} }

@@ -1,0 +1,4 @@
+package config
+
+// Discord is the channels.discord section.
+type Discord struct{}

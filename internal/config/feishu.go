@@ -1,0 +1,4 @@
+package config
+
+// Feishu is the channels.feishu section.
+type Feishu struct{}

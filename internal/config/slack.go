@@ -1,0 +1,4 @@
+package config
+
+// Slack is the channels.slack section.
+type Slack struct{}

@@ -1,0 +1,49 @@
+package outbox
+
+import (
+	"context"
+	"net/url"
+
+	"github.com/chela/chela/channel"
+	"github.com/chela/chela/channel/markdown"
+	"github.com/chela/chela/internal/rest"
+	"github.com/chela/chela/tool"
+)
+
+// webhookChannel is the Channel in a webhook's receipt. Its To is the host alone, since the rest of a URL may be a secret.
+const webhookChannel = "webhook"
+
+func (o *Outbox) prepareWebhook(item Item) (Prepared, error) {
+	address, err := webhook{}.Resolve(item.Webhook)
+	body := o.Mask(string(item.Body))
+	part := Part{channel.Part{Address: channel.Address{To: item.Webhook}}, markdown.Chunk{Markup: body, Plain: body}}
+	return Prepared{webhookChannel, "", address, []Part{part}, item.Key, item.Source}, err
+}
+
+type webhook struct{ *Outbox }
+
+func (webhook) Resolve(target string) (channel.Address, error) {
+	parsed, err := url.Parse(target)
+	if err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
+		return channel.Address{}, tool.Errorf(tool.Invalid, "a webhook must be an http or https URL")
+	}
+	return channel.Address{To: parsed.Host}, nil
+}
+
+func (w webhook) Send(ctx context.Context, part channel.Part) (string, error) {
+	client, bearer := w.Webhooks()
+	// The receiver may ignore the key, and net/http would repeat a request that has one if a reused connection broke.
+	header := map[string]string{"Idempotency-Key": part.Key, "Connection": "close"}
+	reply, err := client.Stream(ctx, rest.Request{URL: part.To, Bearer: bearer, Header: header, Body: []byte(part.Text)})
+	if err == nil {
+		reply.Body.Close()
+	}
+	return "", err
+}
+
+func (o *Outbox) routeOf(l lane) (Route, error) {
+	if l.channel == webhookChannel {
+		return Route{Channel: webhookChannel, Sender: webhook{o}}, nil
+	}
+	return o.Route(l.channel, l.account)
+}
