@@ -51,20 +51,22 @@ type App struct {
 	registered []tool.Tool // by the embedding program
 	closed     bool
 	calls      sync.WaitGroup
+	inFlight   atomic.Int64
 	life       context.Context
 	end        context.CancelCauseFunc
 }
 
 // Open loads the config and builds the tools. It starts and opens nothing else.
 func Open(options Options) (*App, error) {
-	cfg, err := config.Load(options.Origin)
-	if err != nil {
-		return nil, err
-	}
-	a := &App{options: options, Warn: options.Warn, Home: cfg.Home}
+	a := &App{options: options, Warn: options.Warn}
 	if a.Warn == nil {
 		a.Warn = func(message string) { fmt.Fprintln(os.Stderr, "chela: "+message) }
 	}
+	cfg, err := a.firstConfig()
+	if err != nil {
+		return nil, err
+	}
+	a.Home = cfg.Home
 	if err := a.chooseAgent(cfg); err != nil {
 		return nil, err
 	}
@@ -79,14 +81,8 @@ func Open(options Options) (*App, error) {
 func (a *App) Use(cfg *config.Config) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	var tools []tool.Tool
-	for _, f := range a.features {
-		if f.tools != nil {
-			tools = append(tools, f.tools(cfg)...)
-		}
-	}
-	d := a.newDispatcher(cfg)
-	if err := d.Register(append(tools, a.registered...)...); err != nil {
+	d, err := a.build(cfg)
+	if err != nil {
 		return err
 	}
 	for _, notice := range cfg.Notices {
@@ -99,6 +95,18 @@ func (a *App) Use(cfg *config.Config) error {
 		}
 	}
 	return nil
+}
+
+// build makes the tools and policy of a config. The caller holds a.mu.
+func (a *App) build(cfg *config.Config) (*dispatch.Dispatcher, error) {
+	var tools []tool.Tool
+	for _, f := range a.features {
+		if f.tools != nil {
+			tools = append(tools, f.tools(cfg)...)
+		}
+	}
+	d := a.newDispatcher(cfg)
+	return d, d.Register(append(tools, a.registered...)...)
 }
 
 // Register adds a tool of the embedding program's.
@@ -126,8 +134,12 @@ func (a *App) Caller(door tool.Door) tool.Caller {
 // Offered returns the tools that a caller may use.
 func (a *App) Offered(caller tool.Caller) []tool.Tool { return a.Dispatcher().Offered(caller) }
 
-// Call runs a tool. Every failure comes back as a result.
+// Call runs a tool, here or in the gateway. Every failure comes back as a result.
 func (a *App) Call(ctx context.Context, caller tool.Caller, name string, args json.RawMessage) tool.Result {
+	return a.call(ctx, a.Dispatcher(), caller, name, args)
+}
+
+func (a *App) call(ctx context.Context, d *dispatch.Dispatcher, caller tool.Caller, name string, args json.RawMessage) tool.Result {
 	a.mu.Lock()
 	closed := a.closed
 	if !closed {
@@ -136,18 +148,32 @@ func (a *App) Call(ctx context.Context, caller tool.Caller, name string, args js
 	}
 	a.mu.Unlock()
 	if closed {
-		result := tool.Text(errClosed.Error()).WithDetails(struct{}{})
-		result.IsError, result.Code = true, tool.Unavailable
-		return result
+		return failed(errClosed)
 	}
+	a.inFlight.Add(1)
+	defer a.inFlight.Add(-1)
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	defer context.AfterFunc(a.life, func() { cancel(errClosed) })()
 	caller.Agent = cmp.Or(caller.Agent, a.options.Agent)
-	return a.Dispatcher().Call(ctx, caller, name, args)
+	if result, forwarded := a.forward(ctx, d, caller, name, args); forwarded {
+		return result
+	}
+	return d.Call(ctx, caller, name, args)
 }
 
-var errClosed = errors.New("chela is shutting down")
+// Busy reports whether a call is in flight.
+func (a *App) Busy() bool { return a.inFlight.Load() > 0 }
+
+// failed is the result of a call that never reached a dispatcher.
+func failed(err error) tool.Result {
+	code := tool.CodeOf(err)
+	result := tool.Text(err.Error()).WithDetails(map[string]any{"status": "error", "code": code, "error": err.Error()})
+	result.IsError, result.Code = true, code
+	return result
+}
+
+var errClosed = tool.Errorf(tool.Unavailable, "chela is shutting down")
 
 // Close stops the calls in flight, ends every command, and writes what is queued.
 func (a *App) Close() error {

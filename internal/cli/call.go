@@ -23,7 +23,8 @@ func (c *cli) callCommand() *cobra.Command {
 		Short: "Call a tool once",
 		Long: "Call a tool once. Repeat a key to make a list, and write env.NAME=value for a member of an object;\n" +
 			"- reads JSON from standard input. The exit code is 0 when the call is done,\n" +
-			"1 when it failed or was refused, and 2 on bad usage.",
+			"1 when it failed or was refused, and 2 on bad usage. If a gateway runs, it makes the call,\n" +
+			"under this command's workspace, config and environment, so that jobs outlive the command.",
 		Example:           "  chela call read path=README.md limit=20\n  chela call exec '{\"command\": \"go test ./...\"}'",
 		Args:              cobra.MinimumNArgs(1),
 		ValidArgsFunction: c.completeCall,

@@ -1,10 +1,8 @@
 package cli
 
 import (
-	"crypto/rand"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -27,7 +25,7 @@ func (c *cli) mcpCommand() *cobra.Command {
 				}
 			}
 			caller := a.Caller(tool.DoorMCP)
-			caller.Session = "mcp:" + strings.ToLower(rand.Text()[:12])
+			caller.Session = mcpserver.NewSession()
 			caller.Limits = []tool.Limit{{Name: "--tools", Allow: only}}
 			return mcpserver.ServeStdio(command.Context(), mcpserver.New(a, caller), command.InOrStdin(), command.OutOrStdout())
 		}),

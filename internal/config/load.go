@@ -90,6 +90,7 @@ func FromText(origin Origin, content string) (*Config, error) {
 	if err := c.loadEnv(root); err != nil {
 		return nil, err
 	}
+	c.loadGatewayKeys()
 	// References in any section need the secrets section first.
 	members := root.Members()
 	if i := slices.IndexFunc(members, func(m Member) bool { return m.Key == "secrets" }); i > 0 {

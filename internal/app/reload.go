@@ -1,0 +1,107 @@
+package app
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/chela/chela/internal/config"
+)
+
+// watchEvery is how often the gateway looks at the config's files.
+const watchEvery = 400 * time.Millisecond
+
+// configLoader is what the gateway knows of the config on disk.
+type configLoader struct {
+	mu sync.Mutex
+	// stamp is that of the files when they were last read, and problem is why they are not in force.
+	stamp, problem string
+}
+
+// firstConfig loads the config. A gateway whose file is broken starts on the last good copy.
+func (a *App) firstConfig() (*config.Config, error) {
+	if !a.options.Daemon {
+		return config.Load(a.options.Origin)
+	}
+	origin, err := a.options.Resolved()
+	if err != nil {
+		return nil, err
+	}
+	if err := config.MakeGatewayKeys(origin.Home); err != nil {
+		return nil, err
+	}
+	cfg, err := config.LoadIntact(origin)
+	if err != nil {
+		if cfg = config.LastGood(origin); cfg == nil {
+			return nil, err
+		}
+		a.noteProblem(cfg, err)
+	}
+	a.loader.stamp = cfg.Stamp()
+	return cfg, nil
+}
+
+func (a *App) noteProblem(inForce *config.Config, err error) {
+	if problem := inForce.Known.Mask(err.Error()); problem != a.loader.problem {
+		a.loader.problem = problem
+		a.Warn("running on the last good config, since the file is broken: " + problem)
+	}
+}
+
+// ConfigProblem says why the config on disk is not in force, or is "".
+func (a *App) ConfigProblem() string {
+	a.loader.mu.Lock()
+	defer a.loader.mu.Unlock()
+	return a.loader.problem
+}
+
+// Reload reads the config again and swaps it in. If it is broken the old one stays.
+func (a *App) Reload() error {
+	a.loader.mu.Lock()
+	defer a.loader.mu.Unlock()
+	old := a.Config()
+	a.loader.stamp = old.Stamp()
+	cfg, err := config.LoadIntact(old.Origin)
+	if err == nil {
+		err = a.Use(cfg)
+	}
+	if err != nil {
+		a.noteProblem(old, err)
+		return err
+	}
+	a.loader.problem = ""
+	a.Warn("reloaded " + cfg.Path)
+	if keys := old.Gateway.NeedsRestart(cfg.Gateway); keys != "" {
+		a.Warn("the change to " + keys + " takes effect after chela gateway restart")
+	}
+	a.KeepConfig()
+	return nil
+}
+
+// KeepConfig saves the config in force as the last good one.
+func (a *App) KeepConfig() {
+	if err := a.Config().KeepAsLastGood(); err != nil {
+		a.Warn("cannot keep a copy of the config: " + err.Error())
+	}
+}
+
+// WatchConfig reloads the config whenever its files have changed, until the context ends.
+func (a *App) WatchConfig(ctx context.Context) {
+	ticker := time.NewTicker(watchEvery)
+	defer ticker.Stop()
+	for seen := ""; ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		a.loader.mu.Lock()
+		loaded, stamp := a.loader.stamp, a.Config().Stamp()
+		a.loader.mu.Unlock()
+		// The files must look the same twice: an editor may be halfway through saving.
+		if stamp != loaded && stamp == seen && a.Config().Gateway.Reload.Mode != "off" {
+			_ = a.Reload() // it reports its own failure
+		}
+		seen = stamp
+	}
+}
