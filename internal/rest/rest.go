@@ -12,19 +12,20 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"net/url"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/segmentio/encoding/json"
 
 	"github.com/chela/chela/internal/netguard"
+	"github.com/chela/chela/internal/secret"
 	"github.com/chela/chela/internal/text"
 )
 
 const (
 	defaultTimeout  = 30 * time.Second
 	defaultMaxBytes = 16 << 20
+	userAgent       = "chela"
 	maxErrorBody    = 64 << 10
 	// longestPause is the most that a retry waits. A service that asks for more gets its error reported.
 	longestPause = 30 * time.Second
@@ -42,18 +43,35 @@ func New(getenv func(string) string) *Client { return Over(netguard.NewTransport
 
 // Over returns a client that uses a transport.
 func Over(transport http.RoundTripper) *Client {
-	return &Client{&http.Client{Transport: transport, CheckRedirect: dropCredentials}}
+	return &Client{&http.Client{Transport: transport, CheckRedirect: checkRedirect}}
 }
 
-// dropCredentials sends no header of ours to another origin: vendors put keys under many names.
-func dropCredentials(next *http.Request, via []*http.Request) error {
+// sameOrigin marks the context of a request that must not be redirected to another origin.
+type sameOrigin struct{}
+
+// checkRedirect sends nothing of ours to another origin. Vendors put keys under many header
+// names and in bodies, so headers are dropped, and a body is not sent on at all.
+func checkRedirect(next *http.Request, via []*http.Request) error {
 	if len(via) >= 10 {
 		return errors.New("too many redirects")
 	}
-	if first := via[0].URL; next.URL.Host != first.Host || next.URL.Scheme != first.Scheme {
-		next.Header = http.Header{}
+	if first := via[0].URL; next.URL.Host == first.Host && next.URL.Scheme == first.Scheme {
+		return nil
 	}
+	if next.ContentLength != 0 || next.Context().Value(sameOrigin{}) != nil {
+		return http.ErrUseLastResponse
+	}
+	next.Header = http.Header{"User-Agent": {userAgent}}
 	return nil
+}
+
+// Location returns where a URL redirects to, without going there. It is "" if that cannot be learnt.
+func (c *Client) Location(ctx context.Context, link string) string {
+	_, err := c.Bytes(ctx, Request{Method: http.MethodHead, URL: link, SameOrigin: true})
+	if status, ok := errors.AsType[*StatusError](err); ok {
+		return status.Header.Get("Location")
+	}
+	return ""
 }
 
 // Request describes one call.
@@ -74,6 +92,8 @@ type Request struct {
 	Retries int
 	// MaxBytes caps a reply that is read whole. Default 16 MB.
 	MaxBytes int64
+	// SameOrigin makes a redirect to another origin a StatusError, as it always is for a request with a body.
+	SameOrigin bool
 }
 
 // StatusError is a reply with a status other than 2xx.
@@ -95,20 +115,21 @@ func (e *StatusError) Message() string {
 	if json.Unmarshal(e.Body, &body) != nil && bytes.HasPrefix(bytes.TrimSpace(e.Body), []byte("<")) {
 		return http.StatusText(e.Status)
 	}
-	return text.Shorten(strings.TrimSpace(cmp.Or(messageIn(body), string(e.Body), http.StatusText(e.Status))), 500)
+	return text.Shorten(strings.TrimSpace(cmp.Or(MessageIn(body), string(e.Body), http.StatusText(e.Status))), 500)
 }
 
-func messageIn(value any) string {
+// MessageIn finds the words in a decoded error: a string, or a list or object that holds one.
+func MessageIn(value any) string {
 	switch value := value.(type) {
 	case string:
 		return value
 	case []any:
 		if len(value) > 0 {
-			return messageIn(value[0])
+			return MessageIn(value[0])
 		}
 	case map[string]any:
 		for _, key := range []string{"error", "detail", "message", "description", "msg"} {
-			if found := messageIn(value[key]); found != "" {
+			if found := MessageIn(value[key]); found != "" {
 				return found
 			}
 		}
@@ -180,6 +201,9 @@ func (c *Client) Stream(ctx context.Context, request Request) (response *http.Re
 			return nil, err
 		}
 	}
+	if request.SameOrigin {
+		ctx = context.WithValue(ctx, sameOrigin{}, true)
+	}
 	cancel := func() {}
 	if request.Timeout >= 0 {
 		ctx, cancel = context.WithTimeout(ctx, cmp.Or(request.Timeout, defaultTimeout))
@@ -189,7 +213,7 @@ func (c *Client) Stream(ctx context.Context, request Request) (response *http.Re
 			response.Body = cancelOnClose{response.Body, cancel}
 			return response, nil
 		}
-		if attempt == request.Retries || !Temporary(err) || !pause(ctx, err, attempt) {
+		if attempt >= request.Retries || !Temporary(err) || !pause(ctx, err, attempt) {
 			cancel()
 			return nil, err
 		}
@@ -223,7 +247,7 @@ func (c *Client) send(ctx context.Context, request Request) (*http.Response, err
 	if err != nil {
 		return nil, errors.New("the service's URL is malformed") // the library's message would repeat it
 	}
-	outgoing.Header.Set("User-Agent", "chela")
+	outgoing.Header.Set("User-Agent", userAgent)
 	if request.Body != nil {
 		outgoing.Header.Set("Content-Type", cmp.Or(request.ContentType, "application/json"))
 	}
@@ -242,13 +266,24 @@ func (c *Client) send(ctx context.Context, request Request) (*http.Response, err
 	}
 	defer response.Body.Close()
 	body, _ := io.ReadAll(io.LimitReader(response.Body, maxErrorBody)) // the status says enough without it
-	return nil, &StatusError{response.StatusCode, response.Header, body, retryAfter(response.Header)}
+	return nil, &StatusError{response.StatusCode, response.Header, request.mask(body), retryAfter(response.Header)}
+}
+
+// mask hides the request's credentials in an error's body: some services quote the key that they refuse.
+func (r Request) mask(body []byte) []byte {
+	credentials := map[string]string{"key": r.Bearer}
+	for name, value := range r.Header {
+		if secret.IsName(name) {
+			credentials[name] = value[strings.LastIndexByte(value, ' ')+1:] // without a scheme such as "Bot"
+		}
+	}
+	return []byte(secret.NewSet(credentials).Mask(string(body)))
 }
 
 func retryAfter(header http.Header) time.Duration {
-	for name, unit := range map[string]time.Duration{"Retry-After-Ms": time.Millisecond, "Retry-After": time.Second} {
-		if count, err := strconv.ParseFloat(header.Get(name), 64); err == nil && (unit == time.Millisecond || header.Get("Retry-After-Ms") == "") {
-			return time.Duration(max(0, min(count, 1e8)) * float64(unit))
+	for _, wait := range []string{header.Get("Retry-After-Ms") + "ms", header.Get("Retry-After") + "s"} {
+		if parsed, err := time.ParseDuration(wait); err == nil {
+			return max(0, parsed)
 		}
 	}
 	if at, err := http.ParseTime(header.Get("Retry-After")); err == nil {

@@ -24,7 +24,7 @@ func (r *Registry) AddSearch(added provider.Search) error {
 	if added.ID == "" || added.Search == nil {
 		return errors.New("a search provider needs an ID and a Search function")
 	}
-	if slices.ContainsFunc(r.searches, func(p provider.Search) bool { return p.ID == added.ID }) {
+	if _, builtIn := VendorNamed(added.ID); builtIn || slices.ContainsFunc(r.searches, func(p provider.Search) bool { return p.ID == added.ID }) {
 		return fmt.Errorf("there is already a search provider named %q", added.ID)
 	}
 	r.searches = append(r.searches, added)
@@ -53,8 +53,8 @@ func (r *Registry) Remove(id string) {
 	r.fetches = slices.DeleteFunc(r.fetches, func(p provider.Fetch) bool { return p.ID == id })
 }
 
-// Fetcher returns the fetch provider with an id, or the first if id leaves the choice open.
-func (r *Registry) Fetcher(id string) (provider.Fetch, bool) {
+// fetcher returns the fetch provider with an id, or the first if id leaves the choice open.
+func (r *Registry) fetcher(id string) (provider.Fetch, bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, p := range r.fetches {
