@@ -113,7 +113,9 @@ func (s *Service) firecrawlScrape() tool.Tool {
 			return tool.Result{}, err
 		}
 		if args.Mode == "text" {
-			page.Markdown = plainText(page.Markdown)
+			if page.Markdown, err = plainText(page.Markdown); err != nil {
+				return tool.Result{}, err
+			}
 		}
 		content, more := window(page.Markdown, args.Offset, min(max(cmp.Or(args.MaxChars, usualPageChars), 1), maxPageChars))
 		title := text.Shorten(oneLine(page.Title), maxTitle)

@@ -25,6 +25,9 @@ func New(cfg *config.Config, db *store.Store, registered *Registry) *Service {
 	return &Service{cfg, rest.New(cfg.Getenv), cache{db}, registered}
 }
 
+// Config returns the config that the service was made from.
+func (s *Service) Config() *config.Config { return s.cfg }
+
 // Tools returns the tools, those that lack a key too.
 func (s *Service) Tools() []tool.Tool {
 	return []tool.Tool{s.webSearch(), s.xSearch(), s.codeExecution(), s.tavilyExtract(), s.firecrawlSearch(), s.firecrawlScrape()}
