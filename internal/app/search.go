@@ -49,7 +49,7 @@ func (a *App) UnregisterWebProvider(id string) { a.webProviders.Remove(id) }
 // the id, or for "" and "auto" the first registered, else Firecrawl. Ask at each call, since
 // providers come and go. legacy holds tools.web.fetch.firecrawl.
 func (a *App) FetchProvider(cfg *config.Config, id string, legacy config.Scraper) (provider.Fetch, bool) {
-	return a.Search(cfg).Fetcher(id)
+	return a.Search(cfg).Fetcher(id, legacy)
 }
 
 // checkSearch says where queries go. It sends none.

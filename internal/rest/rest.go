@@ -115,7 +115,7 @@ func (e *StatusError) Message() string {
 	if json.Unmarshal(e.Body, &body) != nil && bytes.HasPrefix(bytes.TrimSpace(e.Body), []byte("<")) {
 		return http.StatusText(e.Status)
 	}
-	return text.Shorten(strings.TrimSpace(cmp.Or(MessageIn(body), string(e.Body), http.StatusText(e.Status))), 500)
+	return text.Shorten(cmp.Or(strings.TrimSpace(cmp.Or(MessageIn(body), string(e.Body))), http.StatusText(e.Status)), 500)
 }
 
 // MessageIn finds the words in a decoded error: a string, or a list or object that holds one.

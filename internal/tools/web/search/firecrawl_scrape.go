@@ -23,8 +23,9 @@ type scraper struct {
 	settings config.Scraper
 }
 
-func (s *Service) scraper() scraper {
-	own, older := s.cfg.Plugins.Entries["firecrawl"].Config.WebFetch, s.cfg.Tools.Web.Fetch.Firecrawl
+// scraper merges the settings with those in their older place, tools.web.fetch.firecrawl.
+func (s *Service) scraper(older config.Scraper) scraper {
+	own := s.cfg.Plugins.Entries["firecrawl"].Config.WebFetch
 	a := s.account(firecrawl())
 	a.APIKey, a.BaseURL = cmp.Or(own.APIKey, older.APIKey, a.APIKey), cmp.Or(own.BaseURL, older.BaseURL, a.BaseURL)
 	return scraper{a, config.Scraper{
@@ -35,11 +36,11 @@ func (s *Service) scraper() scraper {
 
 // Fetcher returns the provider that web_fetch falls back on, if there is one: that with the id,
 // or for "" and "auto" the first registered, else Firecrawl.
-func (s *Service) Fetcher(id string) (provider.Fetch, bool) {
+func (s *Service) Fetcher(id string, older config.Scraper) (provider.Fetch, bool) {
 	if registered, ok := s.registered.fetcher(id); ok {
 		return registered, true
 	}
-	reader := s.scraper()
+	reader := s.scraper(older)
 	fetch := func(ctx context.Context, link string) (provider.Page, error) {
 		return within(ctx, reader.timeout(0), func(ctx context.Context) (provider.Page, error) { return reader.scrape(ctx, scrapeArgs{URL: link}) })
 	}
@@ -92,7 +93,7 @@ type scrapeArgs struct {
 }
 
 func (s *Service) firecrawlScrape() tool.Tool {
-	reader := s.scraper()
+	reader := s.scraper(s.cfg.Tools.Web.Fetch.Firecrawl)
 	spec := webSpec("firecrawl_scrape", "Read a public page in Firecrawl's browser, when web_fetch gets too little of it.", reader.account.lacks())
 	spec.MaxText = maxPageText
 	return tool.New(spec, func(ctx context.Context, args scrapeArgs) (tool.Result, error) {
@@ -113,9 +114,7 @@ func (s *Service) firecrawlScrape() tool.Tool {
 			return tool.Result{}, err
 		}
 		if args.Mode == "text" {
-			if page.Markdown, err = plainText(page.Markdown); err != nil {
-				return tool.Result{}, err
-			}
+			page.Markdown = text.FromMarkdown(page.Markdown)
 		}
 		content, more := window(page.Markdown, args.Offset, min(max(cmp.Or(args.MaxChars, usualPageChars), 1), maxPageChars))
 		title := text.Shorten(oneLine(page.Title), maxTitle)

@@ -2,11 +2,9 @@ package search
 
 import (
 	"context"
-	"errors"
 	"net/http"
 	"time"
 
-	"github.com/chela/chela/internal/rest"
 	"github.com/chela/chela/provider"
 )
 
@@ -44,8 +42,7 @@ func searchKimi(ctx context.Context, a account, q provider.Query) (provider.Foun
 		Choices []any
 	}
 	if err := a.post(ctx, path, body, &reply); err != nil {
-		status, ok := errors.AsType[*rest.StatusError](err)
-		return provider.Found{}, withRegionHint(err, ok && status.Status == http.StatusUnauthorized)
+		return provider.Found{}, withRegionHint(err, statusOf(err) == http.StatusUnauthorized)
 	}
 	if len(reply.Results) == 0 && reply.Choices != nil {
 		return provider.Found{}, errUngrounded

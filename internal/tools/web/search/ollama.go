@@ -3,7 +3,6 @@ package search
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"strings"
@@ -19,7 +18,7 @@ func ollama() Vendor {
 	}
 }
 
-// searchOllama asks a daemon, which signs requests itself and gets no key, or else the hosted API.
+// searchOllama asks the hosted API with a key, or else a daemon, which signs requests itself.
 func searchOllama(ctx context.Context, a account, q provider.Query) (provider.Found, error) {
 	if a.key() == "" {
 		a.BaseURL = cmp.Or(a.BaseURL, "http://127.0.0.1:11434")
@@ -29,16 +28,17 @@ func searchOllama(ctx context.Context, a account, q provider.Query) (provider.Fo
 	var reply struct{ Results []result }
 	var err error
 	hosted := a.BaseURL == "" || a.BaseURL == a.baseURL
-	if !hosted {
+	if !hosted { // the user's own server gets the key only if it asks for one, as a relay to the hosted API does
 		err = a.do(ctx, rest.Request{URL: a.url("/api/experimental/web_search"), JSON: body}, &reply)
-		status, refused := errors.AsType[*rest.StatusError](err)
-		if refused && status.Status == http.StatusUnauthorized && a.key() == "" {
-			return provider.Found{}, fmt.Errorf("%w (run ollama signin)", err)
+		if statusOf(err) == http.StatusNotFound {
+			err = a.do(ctx, rest.Request{URL: a.url("/api/web_search"), JSON: body}, &reply)
+			hosted = statusOf(err) == http.StatusUnauthorized && a.key() != ""
 		}
-		hosted = refused && status.Status == http.StatusNotFound
 	}
 	if hosted {
 		err = a.post(ctx, "/api/web_search", body, &reply)
+	} else if statusOf(err) == http.StatusUnauthorized {
+		err = fmt.Errorf("%w (run ollama signin)", err)
 	}
 	if err != nil {
 		return provider.Found{}, err

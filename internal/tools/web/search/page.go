@@ -1,16 +1,12 @@
 package search
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"net/netip"
 	"net/url"
 	"strings"
 	"unicode/utf8"
-
-	"github.com/yuin/goldmark"
-	"golang.org/x/net/html"
 
 	"github.com/chela/chela/internal/config"
 	"github.com/chela/chela/internal/netguard"
@@ -59,17 +55,4 @@ func window(content string, offset, size int) (part, more string) {
 		return fmt.Sprintf("[The page has only %d characters.]", len(runes)), ""
 	}
 	return string(runes[start:end]), more
-}
-
-// plainText drops Markdown's marks.
-func plainText(markdown string) (string, error) {
-	var rendered bytes.Buffer
-	if err := goldmark.New().Convert([]byte(markdown), &rendered); err != nil {
-		return "", err
-	}
-	page, err := html.Parse(&rendered)
-	if err != nil {
-		return "", err
-	}
-	return strings.TrimSpace(textOf(page)), nil
 }

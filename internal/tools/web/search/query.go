@@ -47,9 +47,10 @@ func (a searchArgs) query(usualCount int) (q provider.Query, err error) {
 	if err := checkDates("date_after", q.After, "date_before", q.Before); err != nil {
 		return q, err
 	}
-	if q.Country == "ALL" {
+	switch q.Country {
+	case "ALL":
 		q.Country = ""
-	} else if q.Country == "UK" {
+	case "UK":
 		q.Country = "GB"
 	}
 	if q.Country != "" && !isCode(q.Country) {

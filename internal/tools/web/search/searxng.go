@@ -3,7 +3,6 @@ package search
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"strings"
@@ -38,7 +37,7 @@ func searchSearXNG(ctx context.Context, a account, q provider.Query) (provider.F
 		Failed  [][]any `json:"unresponsive_engines"`
 	}
 	err := a.do(ctx, rest.Request{URL: a.url("/search") + "?" + params.query()}, &reply)
-	if status, ok := errors.AsType[*rest.StatusError](err); ok && status.Status == http.StatusForbidden {
+	if statusOf(err) == http.StatusForbidden {
 		err = fmt.Errorf("%w (add json to search.formats in the server's settings.yml)", err)
 	}
 	if err == nil && len(reply.Results) == 0 && len(reply.Failed) > 0 { // an outage comes inside HTTP 200

@@ -84,7 +84,10 @@ func TestOnlyPublicURLsGoToAVendor(t *testing.T) {
 
 func TestTheFetchProvider(t *testing.T) {
 	f := newFake(t)
-	fetcher := func(rig *Rig, id string) (provider.Fetch, bool) { return rig.App.Search(rig.App.Config()).Fetcher(id) }
+	fetcher := func(rig *Rig, id string) (provider.Fetch, bool) {
+		cfg := rig.App.Config()
+		return rig.App.FetchProvider(cfg, id, cfg.Tools.Web.Fetch.Firecrawl)
+	}
 	if _, ok := fetcher(f.open(t, "", nil), ""); ok {
 		t.Fatal("Firecrawl serves without being set up")
 	}

@@ -108,6 +108,14 @@ func (a account) do(ctx context.Context, request rest.Request, reply any) error 
 	return a.client.Do(ctx, request, reply)
 }
 
+// statusOf returns the HTTP status that an error stands for, or 0.
+func statusOf(err error) int {
+	if refusal, ok := errors.AsType[*rest.StatusError](err); ok {
+		return refusal.Status
+	}
+	return 0
+}
+
 // identity is everything about the account that can change an answer.
 func (a account) identity() any { return []any{a.ID, a.SearchProvider} }
 
