@@ -9,8 +9,11 @@ import (
 	"github.com/chela/chela/internal/store"
 )
 
-// maxCached is how many entries are kept; those that expire first go first.
-const maxCached = 100
+const (
+	// maxCached is how many entries are kept; the oldest go first.
+	maxCached      = 100
+	maxCachedBytes = 2 << 20
+)
 
 // cache keeps answers in the database, so that they serve later commands too. A search
 // must not fail for want of it, so an entry that cannot be read or written is a miss.
@@ -31,10 +34,13 @@ func (c cache) get(key, into any) bool {
 
 func (c cache) put(key, value any, life time.Duration) {
 	encoded, _ := json.Marshal(value) // plain values always encode
+	if len(encoded) > maxCachedBytes {
+		return
+	}
 	now := time.Now()
 	_ = c.db.Write(func(tx *store.Tx) error {
 		if _, err := tx.Exec(`DELETE FROM search_cache WHERE expires <= ?
-			OR rowid IN (SELECT rowid FROM search_cache ORDER BY expires DESC LIMIT -1 OFFSET ?)`, now.UnixMilli(), maxCached-1); err != nil {
+			OR rowid IN (SELECT rowid FROM search_cache ORDER BY rowid DESC LIMIT -1 OFFSET ?)`, now.UnixMilli(), maxCached-1); err != nil {
 			return err
 		}
 		_, err := tx.Exec("INSERT OR REPLACE INTO search_cache VALUES (?, ?, ?)", digest(key), encoded, now.Add(life).UnixMilli())
