@@ -54,7 +54,8 @@ func withVar(content, name, value string) (string, error) {
 	for line := range strings.Lines(content) {
 		if sets, _ := godotenv.Unmarshal(line); len(sets) == 1 { // a line that does not parse alone is kept
 			if _, ours := sets[name]; ours {
-				line, replaced = line[:strings.Index(line, name)]+setting, true
+				export, _, _ := strings.Cut(line, name)
+				line, replaced = export+setting, true
 			}
 		}
 		if changed += line; !strings.HasSuffix(line, "\n") {

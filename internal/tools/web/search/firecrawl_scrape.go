@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/chela/chela/channel/markdown"
 	"github.com/chela/chela/internal/config"
 	"github.com/chela/chela/internal/rest"
 	"github.com/chela/chela/internal/text"
@@ -114,7 +115,7 @@ func (s *Service) firecrawlScrape() tool.Tool {
 			return tool.Result{}, err
 		}
 		if args.Mode == "text" {
-			page.Markdown = text.FromMarkdown(page.Markdown)
+			page.Markdown = markdown.Parse(page.Markdown).String()
 		}
 		content, more := window(page.Markdown, args.Offset, min(max(cmp.Or(args.MaxChars, usualPageChars), 1), maxPageChars))
 		title := text.Shorten(oneLine(page.Title), maxTitle)
