@@ -65,7 +65,7 @@ func (r Result) Err() error {
 	if !r.IsError {
 		return nil
 	}
-	return &Error{Code: cmp.Or(r.Code, Failed), Err: errors.New(r.Text())}
+	return &Error{Code: cmp.Or(r.Code, Failed), Err: errors.New(r.Text()), Untrusted: r.Untrusted}
 }
 
 // Code is a stable name for a kind of failure.

@@ -1,109 +1,130 @@
-// Package approval judges the acts that a call declares, and asks a person where policy says so.
+// Package approval judges the acts that a call declares, asks a person where policy
+// says so, and keeps track of which sessions have seen outside content.
 package approval
 
 import (
 	"context"
 	"fmt"
-	"path/filepath"
-	"strings"
+	"slices"
+	"sync"
 
 	"github.com/chela/chela/internal/config"
-	"github.com/chela/chela/internal/store"
-	"github.com/chela/chela/internal/text"
+	"github.com/chela/chela/internal/untrusted"
 	"github.com/chela/chela/internal/workspace"
 	"github.com/chela/chela/tool"
 )
 
-// Gate judges acts under one config.
-type Gate struct{ cfg *config.Config }
+const afterOutsideContent = "this session has seen outside content"
 
-// NewGate returns the gate for a config.
-func NewGate(cfg *config.Config) *Gate { return &Gate{cfg} }
+// Gate judges acts under one config. An ordinary call does not make it query the store.
+type Gate struct {
+	cfg      *config.Config
+	desk     *Desk
+	marks    *Marks
+	readable func(*config.Config, tool.Caller) []string
+	places   func() places
+}
+
+// NewGate returns the gate for a config. readable lists the directories outside the workspace that are free to read.
+func NewGate(cfg *config.Config, desk *Desk, marks *Marks, readable func(*config.Config, tool.Caller) []string) *Gate {
+	return &Gate{cfg, desk, marks, readable, sync.OnceValue(func() places { return placesOf(cfg) })}
+}
+
+// doubt is why an act needs a person's yes.
+type doubt struct {
+	act tool.Act
+	// lines say what will happen and why that needs a yes.
+	lines []string
+	// rules would lift the doubt for good. With none, it can only be allowed once.
+	rules []Rule
+	// files are the scripts and programs whose content the yes is tied to.
+	files []string
+}
+
+func doubtf(act tool.Act, format string, args ...any) *doubt {
+	return &doubt{act: act, lines: []string{fmt.Sprintf(format, args...)}}
+}
 
 // Clear returns nil if the call may go on, and reports whether a person said so.
-func (g *Gate) Clear(ctx context.Context, spec tool.Spec, acts []tool.Act) (approved bool, err error) {
+func (g *Gate) Clear(ctx context.Context, spec tool.Spec, args []byte, acts []tool.Act) (approved bool, err error) {
 	caller := tool.CallerOf(ctx)
-	request := tool.Request{Tool: spec.Name, Agent: caller.Agent, Session: caller.Session}
-	var questions []string
-	for _, act := range acts {
-		question, err := g.judge(caller, spec, act)
-		if err != nil {
+	call := question{caller: caller, spec: spec, args: args, acts: acts}
+	if call.doubts, err = g.judge(call); err != nil {
+		return false, err
+	}
+	if approved = len(call.doubts) > 0; approved {
+		if err := g.ask(ctx, call); err != nil {
 			return false, err
 		}
-		if question != "" {
-			questions, request.Acts = append(questions, text.Visible(question)), append(request.Acts, act)
+	}
+	for _, act := range acts { // before the write, so that no reader can come between
+		if act.Kind == tool.WriteFile && isNote(act.Target) && g.marked(caller) {
+			if err := g.marks.MarkFiles(act.Target); err != nil {
+				return false, err
+			}
 		}
 	}
-	if len(questions) == 0 {
-		return false, nil
-	}
-	request.Summary = strings.Join(questions, "\n")
-	if caller.Approve == nil {
-		return false, tool.Errorf(tool.NeedsApproval, "This needs approval, and nobody can be asked here: %s", request.Summary)
-	}
-	decision, err := caller.Approve(ctx, request)
-	if err != nil {
-		return false, tool.Errorf(tool.NeedsApproval, "This needs approval, and asking failed (%w): %s", err, request.Summary)
-	}
-	if decision != tool.AllowOnce && decision != tool.AllowAlways {
-		return false, tool.Errorf(tool.Denied, "The user refused: %s", request.Summary)
-	}
-	return true, nil
+	return approved, nil
 }
 
-// judge returns a question for a person, an error for a refusal, or neither.
-func (g *Gate) judge(caller tool.Caller, spec tool.Spec, act tool.Act) (question string, err error) {
-	switch act.Kind {
-	case tool.ReadFile, tool.WriteFile:
-		return g.judgePath(caller, spec, act)
-	case tool.RunCommand:
-		return g.judgeCommand(caller, act)
-	case tool.Lasting:
-		return "", nil
-	}
-	return act.Target, nil
-}
-
-func (g *Gate) judgePath(caller tool.Caller, spec tool.Spec, act tool.Act) (string, error) {
-	var base, state, home string
-	for into, path := range map[*string]string{&base: caller.Workspace, &state: g.cfg.Home, &home: g.cfg.UserHome} {
-		*into, _ = workspace.RealPath(path) // an unknown home is "", which no workspace contains
-	}
-	// Closing a second descriptor of the database would also drop SQLite's locks on it.
-	if strings.HasPrefix(act.Target, filepath.Join(state, store.FileName)) {
-		return "", tool.Errorf(tool.Denied, "%s is chela's own database, which no tool may open", act.Target)
-	}
-	if workspace.Contains(base, act.Target) {
-		if workspace.Contains(base, state) || workspace.Contains(base, home) {
-			return fmt.Sprintf("%s %s (the workspace contains the home directory or chela's state)", act.Kind, act.Target), nil
+// Settle wraps what a call read of a marked session's memory, and marks the session of a call that brings outside content.
+func (g *Gate) Settle(caller tool.Caller, acts []tool.Act, result tool.Result) (tool.Result, error) {
+	if !result.Untrusted && slices.ContainsFunc(acts, func(act tool.Act) bool { return g.readsMarkedMemory(caller, act) }) {
+		result.Content, result.Untrusted = slices.Clone(result.Content), true
+		for i, block := range result.Content {
+			if block.Type == "text" {
+				result.Content[i].Text = untrusted.Result("Memory written after outside content", block.Text).Text()
+			}
 		}
-		return "", nil
 	}
-	agent, _ := g.cfg.Agent(caller.Agent)
-	if config.Or(agent.Tools.FS.WorkspaceOnly, config.Or(g.cfg.Tools.FS.WorkspaceOnly, false)) {
-		return "", tool.Errorf(tool.Denied, "%s is outside the workspace, and tools.fs.workspaceOnly is set", act.Target)
+	if result.Untrusted {
+		if err := g.marks.Mark(caller.Session); err != nil {
+			return tool.Result{}, fmt.Errorf("the call ran, but its result is withheld: the session cannot be marked as having seen outside content: %w", err)
+		}
 	}
-	if spec.Name == "apply_patch" && g.cfg.ExecFor(caller.Agent).ApplyPatch.WorkspaceOnly {
-		return "", tool.Errorf(tool.Denied, "%s is outside the workspace, and tools.exec.applyPatch.workspaceOnly is set", act.Target)
-	}
-	return fmt.Sprintf("%s %s (outside the workspace)", act.Kind, act.Target), nil
+	return result, nil
 }
 
-// judgeCommand takes the stricter of the config and the call. There are no
-// allowlist rules, so under allowlist every command is a miss.
-func (g *Gate) judgeCommand(caller tool.Caller, act tool.Act) (string, error) {
-	settings, call := g.cfg.ExecFor(caller.Agent), act.Command
-	missed := settings.Security == "allowlist" || call.Security == "allowlist"
-	always := settings.Ask == "always" || call.Ask == "always"
-	switch {
-	case settings.Security == "deny":
-		return "", tool.Errorf(tool.Denied, "Commands are refused: tools.exec.security is deny")
-	case call.Security == "deny":
-		return "", tool.Errorf(tool.Denied, "The command is refused: the call's own security is deny")
-	case missed && settings.Ask == "off" && call.Ask != "on-miss" && !always:
-		return "", tool.Errorf(tool.Denied, "The command is not on the allowlist, and tools.exec.ask is off")
-	case missed || always:
-		return fmt.Sprintf("run %s (in %s)", act.Target, call.Dir), nil
+func (g *Gate) readsMarkedMemory(caller tool.Caller, act tool.Act) bool {
+	if act.Kind != tool.ReadFile || !isNote(act.Target) {
+		return false
 	}
-	return "", nil
+	base, _ := workspace.RealPath(caller.Workspace) // Clear has resolved it before
+	return isMemory(base, act.Target) && g.marks.FileMarked(act.Target)
+}
+
+func (g *Gate) marked(caller tool.Caller) bool {
+	return caller.Stranger || g.marks.Marked(caller.Session)
+}
+
+// judge returns the doubts about a call's acts, or an error for a refusal.
+func (g *Gate) judge(call question) (doubts []doubt, err error) {
+	for _, act := range call.acts {
+		var found *doubt
+		switch act.Kind {
+		case tool.ReadFile, tool.WriteFile:
+			found, err = g.judgePath(call.caller, call.spec, act)
+		case tool.RunCommand:
+			found, err = g.judgeCommand(call.caller, act)
+		case tool.Lasting:
+			if g.marked(call.caller) {
+				found = doubtf(act, "%s (%s)", act.Target, afterOutsideContent)
+			}
+		default:
+			found = doubtf(act, "%s", act.Target)
+		}
+		if err != nil {
+			return nil, err
+		}
+		if found != nil {
+			doubts = append(doubts, *found)
+		}
+	}
+	return doubts, nil
+}
+
+// rulesFor returns the stored rules of one kind that hold for a caller.
+func (g *Gate) rulesFor(caller tool.Caller, kind tool.ActKind) ([]Rule, error) {
+	rules, err := g.desk.Rules()
+	return slices.DeleteFunc(rules, func(r Rule) bool { return r.Kind != kind || r.Agent != AnyAgent && r.Agent != caller.Agent }), err
 }

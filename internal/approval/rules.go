@@ -73,6 +73,9 @@ func (d *Desk) RemoveRule(id int64) error {
 	if err == nil && removed == 0 {
 		return tool.Errorf(tool.NotFound, "there is no rule %d; chela approvals rules lists them", id)
 	}
+	if err == nil { // the yes that came with a rule must not outlive it
+		_, err = d.db.Exec(`UPDATE approvals SET spent = 1 WHERE decision = ?`, string(tool.AllowAlways))
+	}
 	return err
 }
 

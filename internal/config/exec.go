@@ -11,8 +11,8 @@ import (
 type Exec struct {
 	Host         string            `json:"host" policy:"true" enum:"auto,sandbox,gateway,node" doc:"Where commands run. Default auto."`
 	Node         string            `json:"node" doc:"The node that host node means."`
-	Security     string            `json:"security" policy:"true" enum:"deny,allowlist,full" doc:"Which commands may run outside the sandbox. deny holds inside it too."`
-	Ask          string            `json:"ask" policy:"true" enum:"off,on-miss,always" doc:"When a person is asked about a command."`
+	Security     string            `json:"security" policy:"true" enum:"deny,allowlist,full" doc:"Which commands may run outside the sandbox. deny holds inside it too. Default allowlist."`
+	Ask          string            `json:"ask" policy:"true" enum:"off,on-miss,always" doc:"When a person is asked about a command. always holds in the sandbox too. Default on-miss."`
 	Mode         string            `json:"mode" policy:"true" enum:"deny,allowlist,ask,auto,full" doc:"security and ask in one word."`
 	BackgroundMs int               `json:"backgroundMs" doc:"How long exec waits before it returns a running job. Default 10000."`
 	TimeoutSec   *float64          `json:"timeoutSec" alias:"timeoutSeconds" doc:"When a command is killed; 0 is never. Default 1800."`
@@ -22,6 +22,21 @@ type Exec struct {
 	Env          map[string]Secret `json:"env" doc:"Variables to set for every command. Their values are masked in results."`
 	Encoding     string            `json:"encoding" doc:"The encoding of output that is not UTF-8, such as gbk."`
 	ApplyPatch   *ApplyPatch       `json:"applyPatch" policy:"true"`
+
+	Allowlist          []string                  `json:"allowlist" policy:"true" doc:"Programs that may run outside the sandbox with any arguments: names found through PATH, or globs over paths."`
+	SafeBins           []string                  `json:"safeBins" policy:"true" doc:"Filters that need no rule while they read only their input. Default cut, uniq, head, tail, tr, wc; grep, sort and jq have profiles too."`
+	SafeBinTrustedDirs []string                  `json:"safeBinTrustedDirs" policy:"true" doc:"Where safe bins and wrappers such as timeout may live, beside /bin and /usr/bin."`
+	SafeBinProfiles    map[string]SafeBinProfile `json:"safeBinProfiles" policy:"true" doc:"The arguments that a safe bin may have, by its name."`
+	StrictInlineEval   *bool                     `json:"strictInlineEval" policy:"true" doc:"Ask about python -c, node -e and the like even if the interpreter is allowed. Default false."`
+}
+
+// SafeBinProfile says with which arguments a filter reads only its input. A flag that it does not allow is a miss.
+type SafeBinProfile struct {
+	MinPositional       int      `json:"minPositional" policy:"true" doc:"The fewest arguments that are not flags. Default 0."`
+	MaxPositional       int      `json:"maxPositional" policy:"true" doc:"The most such arguments. Default minPositional."`
+	AllowedValueFlags   []string `json:"allowedValueFlags" policy:"true" doc:"Flags that take a value."`
+	AllowedBooleanFlags []string `json:"allowedBooleanFlags" policy:"true" doc:"Flags that stand alone."`
+	DeniedFlags         []string `json:"deniedFlags" policy:"true" doc:"Flags that are a miss even if they are allowed above."`
 }
 
 // ApplyPatch holds the settings of apply_patch.
@@ -57,6 +72,12 @@ func (e Exec) over(global Exec) Exec {
 	e.TimeoutSec, e.Encoding = cmp.Or(e.TimeoutSec, global.TimeoutSec), cmp.Or(e.Encoding, global.Encoding)
 	e.ApplyPatch = cmp.Or(e.ApplyPatch, global.ApplyPatch, &ApplyPatch{})
 	e.PathPrepend, e.PassEnv = listOr(e.PathPrepend, global.PathPrepend), listOr(e.PassEnv, global.PassEnv)
+	e.Allowlist, e.SafeBins = listOr(e.Allowlist, global.Allowlist), listOr(e.SafeBins, global.SafeBins)
+	e.SafeBinTrustedDirs = listOr(e.SafeBinTrustedDirs, global.SafeBinTrustedDirs)
+	e.StrictInlineEval = cmp.Or(e.StrictInlineEval, global.StrictInlineEval)
+	if e.SafeBinProfiles == nil {
+		e.SafeBinProfiles = global.SafeBinProfiles
+	}
 	if e.Env == nil {
 		e.Env = global.Env
 	}

@@ -76,7 +76,7 @@ func (d *Dispatcher) redact(call *passage) json.RawMessage {
 		return json.RawMessage("{}")
 	}
 	schema := &tool.Schema{}
-	if known, ok := d.Find(call.tool.Name); ok {
+	if known, ok := d.Registered(call.tool.Name); ok {
 		schema = known.FullSchema()
 	}
 	kept := make(map[string]any, len(args))

@@ -3,6 +3,7 @@
 package dispatch
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -22,7 +23,9 @@ const MaxArgs = 32 << 20
 
 // Gate decides on the acts that a call declares, asking a person if it must.
 type Gate interface {
-	Clear(ctx context.Context, spec tool.Spec, acts []tool.Act) (approved bool, err error)
+	Clear(ctx context.Context, spec tool.Spec, args []byte, acts []tool.Act) (approved bool, err error)
+	// Settle sees every result before the caller does, and notes the outside content in it.
+	Settle(caller tool.Caller, acts []tool.Act, result tool.Result) (tool.Result, error)
 }
 
 // Dispatcher runs calls under one config. It is safe for concurrent use.
@@ -35,6 +38,8 @@ type Dispatcher struct {
 	Prepare func(context.Context) error
 	Record  func(calllog.Entry)
 	Warn    func(string)
+	// Discover, if set, may register more tools: before all are listed (name is ""), or when a name is not found.
+	Discover func(d *Dispatcher, name string)
 
 	tools registry
 }
@@ -45,6 +50,8 @@ type passage struct {
 	tool     tool.Tool
 	args     json.RawMessage
 	decision string
+	// acts are those that the gate cleared.
+	acts []tool.Act
 }
 
 // Call runs a tool. Every failure comes back as a result, so a turn can go on.
@@ -54,6 +61,9 @@ func (d *Dispatcher) Call(ctx context.Context, caller tool.Caller, name string, 
 	call.tool.Name = text.Shorten(name, 64)
 	result, err := d.run(ctx, call, name)
 	if err != nil {
+		result = failure(ctx, call.tool.Name, err)
+	}
+	if result, err = d.Gate.Settle(call.caller, call.acts, result); err != nil {
 		result = failure(ctx, call.tool.Name, err)
 	}
 	result = d.bound(result, call)
@@ -89,7 +99,8 @@ func (d *Dispatcher) run(ctx context.Context, call *passage, name string) (resul
 	if err != nil {
 		return result, err
 	}
-	approved, err := d.Gate.Clear(ctx, call.tool.Spec, plan.Acts)
+	asked := time.Now()
+	approved, err := d.Gate.Clear(ctx, call.tool.Spec, call.args, plan.Acts)
 	switch {
 	case err != nil && tool.CodeOf(err) == tool.NeedsApproval:
 		call.decision = "needs-approval"
@@ -106,6 +117,11 @@ func (d *Dispatcher) run(ctx context.Context, call *passage, name string) (resul
 	if err != nil {
 		return result, err
 	}
+	if approved && call.caller.Patience > 0 { // the door has been waiting all along
+		call.caller.Patience = max(call.caller.Patience-time.Since(asked), time.Millisecond)
+		ctx = tool.WithCaller(ctx, call.caller)
+	}
+	call.acts = plan.Acts
 	return plan.Run(tool.WithCleared(ctx, plan.Acts))
 }
 
@@ -135,7 +151,26 @@ func (d *Dispatcher) admit(call *passage, name string) error {
 		call.decision = "denied"
 		return tool.Errorf(tool.Denied, "%s did not run: %s only stands for a secret, and would replace it. Use edit on the text around it.", found.Name, mask)
 	}
+	if !found.OpenWorld {
+		return nil
+	}
+	if name := d.Config.Known.Find(respelled(args)); name != "" {
+		call.decision = "denied"
+		return tool.Errorf(tool.Denied, "%s did not run: its arguments hold the secret %s, which must not leave this machine.", found.Name, name)
+	}
 	return nil
+}
+
+// respelled writes JSON as encoding/json does, so that no choice of escapes hides a secret.
+func respelled(args []byte) string {
+	decoder := json.NewDecoder(bytes.NewReader(args))
+	decoder.UseNumber()
+	var value any
+	if !bytes.ContainsRune(args, '\\') || decoder.Decode(&value) != nil {
+		return string(args)
+	}
+	encoded, _ := json.Marshal(value) // it has just been decoded
+	return string(encoded)
 }
 
 // Complete fills in what a caller left to the defaults.
@@ -171,10 +206,11 @@ func failure(ctx context.Context, name string, err error) tool.Result {
 		}
 	}
 	details := map[string]any{"status": "error", "tool": name, "code": code, "error": err.Error()}
+	result := tool.Text(err.Error()).WithDetails(details)
 	if coded, ok := errors.AsType[*tool.Error](err); ok {
 		maps.Copy(details, coded.Details)
+		result.Untrusted = coded.Untrusted
 	}
-	result := tool.Text(err.Error()).WithDetails(details)
 	result.IsError, result.Code = true, code
 	return result
 }

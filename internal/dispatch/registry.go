@@ -46,6 +46,16 @@ func (d *Dispatcher) Register(tools ...tool.Tool) error {
 
 // Find returns the tool with that name or alias, offered or not.
 func (d *Dispatcher) Find(name string) (tool.Tool, bool) {
+	found, ok := d.Registered(name)
+	if ok || name == "" || d.Discover == nil {
+		return found, ok
+	}
+	d.Discover(d, name)
+	return d.Registered(name)
+}
+
+// Registered is Find without a search for more tools.
+func (d *Dispatcher) Registered(name string) (tool.Tool, bool) {
 	d.tools.mu.RLock()
 	defer d.tools.mu.RUnlock()
 	if i, ok := d.tools.byName[strings.ToLower(strings.TrimSpace(name))]; ok {
@@ -56,6 +66,9 @@ func (d *Dispatcher) Find(name string) (tool.Tool, bool) {
 
 // All returns every tool, offered or not, in a fixed order.
 func (d *Dispatcher) All() []tool.Tool {
+	if d.Discover != nil {
+		d.Discover(d, "")
+	}
 	d.tools.mu.RLock()
 	defer d.tools.mu.RUnlock()
 	return slices.Clone(d.tools.all)

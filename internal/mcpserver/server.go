@@ -77,7 +77,15 @@ func call(ctx context.Context, tools Tools, caller tool.Caller, request *mcp.Cal
 			_ = request.Session.NotifyProgress(ctx, &mcp.ProgressNotificationParams{ProgressToken: token, Progress: float64(step.Add(1)), Message: message})
 		}
 	}
-	return convert(tools.Call(ctx, caller, request.Params.Name, request.Params.Arguments))
+	asking := &asker{call: request}
+	if approve := asking.approver(); approve != nil {
+		caller.Approve = approve
+	}
+	result := tools.Call(ctx, caller, request.Params.Name, request.Params.Arguments)
+	if asking.question != nil && result.Code == tool.NeedsApproval {
+		return asking.question
+	}
+	return convert(result)
 }
 
 // convert sends content alone: some clients drop the text when structured content comes with it.
