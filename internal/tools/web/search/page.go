@@ -5,11 +5,8 @@ import (
 	"fmt"
 	"net/netip"
 	"net/url"
-	"strings"
 	"unicode/utf8"
 
-	"github.com/chela/chela/internal/config"
-	"github.com/chela/chela/internal/netguard"
 	"github.com/chela/chela/tool"
 )
 
@@ -26,19 +23,15 @@ const (
 // checkPublic keeps from a vendor the URLs that are private, blocked or hold a password.
 // It goes by spelling: the vendor does the dialling, from its own network.
 func (s *Service) checkPublic(ctx context.Context, urls ...string) error {
-	guard := s.cfg.Guard(config.SSRFPolicy{BlockedHostnames: s.cfg.Tools.Web.Fetch.SSRFPolicy.BlockedHostnames}, "tools.web.fetch.ssrfPolicy")
+	guard := s.cfg.Guard(s.cfg.Tools.Web.Fetch.SSRFPolicy, "tools.web.fetch.ssrfPolicy")
 	guard.Lookup = func(context.Context, string) ([]netip.Addr, error) { return nil, nil }
 	for _, each := range urls {
 		link, err := url.Parse(each)
 		if err != nil || link.Hostname() == "" || link.Scheme != "http" && link.Scheme != "https" {
 			return tool.Errorf(tool.Invalid, "%.200q is not an http or https URL", each)
 		}
-		host := link.Hostname()
-		if link.User != nil || netguard.ClassifyHost(host) != netguard.Public || !strings.ContainsAny(host, ".:") {
-			return tool.Errorf(tool.Denied, "%s is not a public URL, so it is not sent to an outside service", link.Redacted())
-		}
-		if _, err := guard.Resolve(ctx, host, 0); err != nil {
-			return tool.Errorf(tool.Denied, "%w", err)
+		if link.User != nil || !guard.IsPublic(ctx, link.Hostname()) {
+			return tool.Errorf(tool.Denied, "%s is private or blocked, so it is not sent to an outside service", link.Redacted())
 		}
 	}
 	return nil

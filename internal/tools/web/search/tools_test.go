@@ -72,7 +72,7 @@ func TestOnlyPublicURLsGoToAVendor(t *testing.T) {
 	f := newFake(t)
 	rig := New(t, `{tools: {web: {fetch: {ssrfPolicy: {blockedHostnames: ["*.blocked.example"]}}}}}`,
 		"FIRECRAWL_BASE_URL="+f.URL+"/firecrawl", "TAVILY_BASE_URL="+f.URL+"/tavily", "TAVILY_API_KEY="+goodKey, "FIRECRAWL_API_KEY="+goodKey)
-	for _, private := range []string{f.URL, "http://wiki/", "http://nas.local/", "https://me:pass@a.example/", "file:///notes", "https://www.blocked.example/"} {
+	for _, private := range []string{f.URL, "http://wiki/", "http://nas.local/", "http://wiki.corp/", "https://me:pass@a.example/", "file:///notes", "https://www.blocked.example/"} {
 		rig.Fails("firecrawl_scrape", Args{"url": private})
 		rig.Fails("tavily_extract", Args{"urls": []string{"https://a.example/", private}})
 	}
