@@ -22,7 +22,7 @@ var layers = [][]string{
 	{"internal/tools/*"},
 	{"internal/dispatch"},
 	{"internal/approval"},
-	{"internal/policy", "internal/model", "internal/calllog"},
+	{"internal/policy", "internal/model", "internal/calllog", "internal/outbox", "internal/pairing"},
 	{"internal/config", "internal/store"},
 }
 

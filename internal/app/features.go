@@ -35,7 +35,6 @@ type parts struct {
 	shellParts
 	fetchParts
 	searchParts
-	browserParts
 	memoryParts
 	skillsParts
 	agentParts

@@ -2,7 +2,9 @@ package browser
 
 import (
 	"cmp"
+	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -18,15 +20,21 @@ const maxConsole = 200
 // event holds the fields that chela reads of any event.
 type event struct {
 	SessionID, TargetID, FrameID, RequestID, Type, Name, Message, Disposition string
-	GUID, SuggestedFilename, State                                           string
-	ReceivedBytes                                                            float64
-	BackendNodeID                                                            int
-	TargetInfo                                                               struct{ TargetID, Type, URL, Title, OpenerID string }
-	Request                                                                  struct{ URL string }
-	Response                                                                 struct{ Status int }
-	Entry                                                                    struct{ Level, Text, URL string }
-	Args                                                                     []remoteObject
-	ExceptionDetails                                                         *exception
+	GUID, SuggestedFilename, State                                            string
+	LoaderID, ExecutionContextUniqueID                                        string
+	Context                                                                   struct {
+		ID             int
+		Name, UniqueID string
+		AuxData        struct{ FrameID string }
+	}
+	ReceivedBytes    float64
+	BackendNodeID    int
+	TargetInfo       struct{ TargetID, Type, URL, Title, OpenerID string }
+	Request          struct{ URL string }
+	Response         struct{ Status int }
+	Entry            struct{ Level, Text, URL string }
+	Args             []remoteObject
+	ExceptionDetails *exception
 }
 
 func (b *instance) handle(raw cdp.Event) {
@@ -64,13 +72,12 @@ func (b *instance) adopt(e event, parent *tab) {
 		t = newTab(b, e)
 		b.tabs = append(b.tabs, t)
 	}
-	b.sessions[e.SessionID], t.frameSessions[e.TargetInfo.TargetID] = t, e.SessionID
+	b.sessions[e.SessionID] = t
 	go func() {
 		send := func(method string, params cdp.Params) { b.conn.Send(e.SessionID, method, params) }
-		for _, domain := range []string{"Page", "Runtime", "Log", "Inspector"} {
+		for _, domain := range []string{"Page", "Runtime", "Log", "Inspector", "Network"} {
 			send(domain+".enable", nil)
 		}
-		send("Network.enable", cdp.Params{"maxTotalBufferSize": 0, "maxResourceBufferSize": 0, "maxPostDataSize": 0})
 		send("Page.setLifecycleEventsEnabled", cdp.Params{"enabled": true})
 		send("Target.setAutoAttach", autoAttach("iframe"))
 		send("Emulation.setFocusEmulationEnabled", cdp.Params{"enabled": true})
@@ -79,7 +86,8 @@ func (b *instance) adopt(e event, parent *tab) {
 		} else {
 			send("Page.setInterceptFileChooserDialog", cdp.Params{"enabled": true})
 		}
-		send("Runtime.runIfWaitingForDebugger", nil)
+		send("Page.addScriptToEvaluateOnNewDocument", cdp.Params{"source": pageScript, "worldName": worldName, "runImmediately": true})
+		_ = b.conn.Call(context.Background(), e.SessionID, "Runtime.runIfWaitingForDebugger", nil, nil) // fails if it has closed again
 		b.update(func() { t.ready = true })
 	}()
 }
@@ -90,11 +98,7 @@ func (b *instance) drop(session string) {
 		return
 	}
 	delete(b.sessions, session)
-	for frame, held := range t.frameSessions {
-		if held == session {
-			delete(t.frameSessions, frame)
-		}
-	}
+	t.forgetWorlds(session, "")
 	if session == t.session {
 		b.tabs = slices.DeleteFunc(b.tabs, func(other *tab) bool { return other == t })
 		b.tell("Tab %s has closed.", t.handle)
@@ -102,9 +106,22 @@ func (b *instance) drop(session string) {
 	}
 }
 
+// forgetWorlds drops one of a session's worlds, or for "" all of them.
+func (t *tab) forgetWorlds(session, uniqueID string) {
+	maps.DeleteFunc(t.worlds, func(_ string, w world) bool {
+		return w.session == session && (uniqueID == "" || w.uniqueID == uniqueID)
+	})
+}
+
 func (t *tab) handleEvent(raw cdp.Event, e event) {
 	main := e.FrameID == t.id
 	switch raw.Method {
+	case "Runtime.executionContextCreated":
+		if e.Context.Name == worldName {
+			t.worlds[e.Context.AuxData.FrameID] = world{raw.Session, e.Context.UniqueID, e.Context.ID}
+		}
+	case "Runtime.executionContextDestroyed", "Runtime.executionContextsCleared":
+		t.forgetWorlds(raw.Session, e.ExecutionContextUniqueID)
 	case "Page.frameRequestedNavigation", "Page.frameStartedLoading":
 		if e.Disposition == "" || e.Disposition == "currentTab" {
 			t.pending[e.FrameID] = time.Now()
@@ -118,7 +135,10 @@ func (t *tab) handleEvent(raw cdp.Event, e event) {
 			t.reached = nil
 		}
 		if main {
-			t.reached, t.parsing = append(t.reached, strings.ToLower(e.Name)), t.parsing && e.Name != "DOMContentLoaded"
+			t.reached = append(t.reached, strings.ToLower(e.Name))
+		}
+		if main && e.Name == "DOMContentLoaded" {
+			t.parsing, t.parsed = false, e.LoaderID
 		}
 	case "Network.requestWillBeSent":
 		if e.Type == "XHR" || e.Type == "Fetch" || e.Type == "Script" {

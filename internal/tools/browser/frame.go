@@ -21,6 +21,7 @@ var pageScript string
 
 const (
 	objectGroup   = "chela"
+	worldName     = "chela"
 	retryPause    = 25 * time.Millisecond
 	actionTimeout = 10 * time.Second
 )
@@ -65,13 +66,26 @@ func (e *exception) Error() string {
 
 func (t *tab) top() *frame { return &frame{tab: t, id: t.id} }
 
-// session is that of the nearest frame that has a process of its own.
+// world is where page.js runs in one document.
+type world struct {
+	session, uniqueID string
+	id                int
+}
+
+// world returns that of the frame's present document. A tab between two documents gets a moment.
+func (f *frame) world(ctx context.Context) (found world, err error) {
+	patience := time.Duration(0)
+	if f.parent == nil {
+		patience = time.Second
+	}
+	if !f.tab.browser.await(ctx, patience, func() bool { found = f.tab.worlds[f.id]; return found.id != 0 }) {
+		return found, cmp.Or[error](context.Cause(ctx), &cdp.Error{Message: "the page has not loaded"})
+	}
+	return found, nil
+}
+
 func (f *frame) session() (session string) {
-	f.tab.browser.update(func() {
-		for at := f; at != nil && session == ""; at = at.parent {
-			session = f.tab.frameSessions[at.id]
-		}
-	})
+	f.tab.browser.update(func() { session = f.tab.worlds[f.id].session })
 	return cmp.Or(session, f.tab.session)
 }
 
@@ -95,28 +109,16 @@ func (f *frame) script(ctx context.Context, method string, params cdp.Params) (r
 	return outcome.Result, nil
 }
 
-// world returns chela's own world in the frame's present document.
-func (f *frame) world(ctx context.Context) (int, error) {
-	var world struct{ ExecutionContextID int }
-	err := f.call(ctx, "Page.createIsolatedWorld", cdp.Params{"frameId": f.id, "worldName": "chela"}, &world)
-	return world.ExecutionContextID, err
-}
-
-// invoke calls a function of page.js, loading that if the document is new.
-func (f *frame) invoke(ctx context.Context, name string, argument cdp.Params, byValue bool) (result remoteObject, err error) {
-	world, err := f.world(ctx)
-	for _, prelude := range []string{`if (!Object.hasOwn(globalThis, "chela")) throw "unloaded";`, pageScript} {
-		if err == nil || err.Error() == "Uncaught unloaded" {
-			result, err = f.script(ctx, "callFunctionOn", cdp.Params{
-				"functionDeclaration": "(argument) => {" + prelude + "\nreturn chela." + name + "(argument)}",
-				"executionContextId":  world, "arguments": []cdp.Params{argument}, "returnByValue": byValue,
-			})
-		}
-		if err == nil {
-			break
-		}
+// invoke calls a function of page.js.
+func (f *frame) invoke(ctx context.Context, name string, argument cdp.Params, byValue bool) (remoteObject, error) {
+	in, err := f.world(ctx)
+	if err != nil {
+		return remoteObject{}, err
 	}
-	return result, err
+	return f.script(ctx, "callFunctionOn", cdp.Params{
+		"functionDeclaration": "(argument) => chela." + name + "(argument)",
+		"uniqueContextId":     in.uniqueID, "arguments": []cdp.Params{argument}, "returnByValue": byValue,
+	})
 }
 
 // run calls a function of page.js and decodes its value into out, unless that is nil.

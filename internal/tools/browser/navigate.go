@@ -100,8 +100,11 @@ func (c *call) navigate(ctx context.Context) error {
 }
 
 func (c *call) load(ctx context.Context, address string) error {
-	t, hadDialog := c.tab, false
-	c.browser.update(func() { hadDialog, t.dialog, t.crashed, t.url = t.dialog != "", "", false, address })
+	t, hadDialog, earlier := c.tab, false, ""
+	c.browser.update(func() {
+		hadDialog, earlier = t.dialog != "", t.parsed
+		t.dialog, t.crashed, t.url = "", false, address
+	})
 	if hadDialog {
 		c.browser.conn.Send(t.session, "Page.handleJavaScriptDialog", cdp.Params{"accept": false})
 	}
@@ -114,8 +117,8 @@ func (c *call) load(ctx context.Context, address string) error {
 	loading, cancel := context.WithTimeoutCause(ctx, limit, tool.Errorf(tool.Timeout, "%s did not answer within %s", address, limit))
 	defer cancel()
 	var outcome struct {
-		ErrorText  string
-		IsDownload bool
+		ErrorText, LoaderID string
+		IsDownload          bool
 	}
 	switch err := t.call(loading, "Page.navigate", cdp.Params{"url": address}, &outcome); {
 	case err != nil:
@@ -126,7 +129,11 @@ func (c *call) load(ctx context.Context, address string) error {
 	case outcome.ErrorText != "" && outcome.ErrorText != "net::ERR_HTTP_RESPONSE_CODE_FAILURE":
 		return tool.Errorf(tool.Unavailable, "%s did not load: %s", address, outcome.ErrorText)
 	}
-	c.settle(ctx, began, limit/2)
+	// The reply comes before the new document does, and a page may move on before it has been parsed.
+	c.browser.await(ctx, limit/2, func() bool {
+		return outcome.LoaderID == "" || t.parsed == outcome.LoaderID || t.parsed != earlier && !t.parsing && t.pending[t.id].IsZero()
+	})
+	c.settle(ctx, began, max(0, limit/2-time.Since(began)))
 	t.seen = nil
 	return c.showChanges(ctx)
 }

@@ -1,6 +1,8 @@
 // Runs in each frame, in a world of its own that the page's scripts cannot reach.
 // It describes the page, keeps refs, and says where and when an element can take input.
 (() => {
+  if (Object.hasOwn(globalThis, "chela")) return;
+
   /** @typedef {{x: number, y: number}} Point */
   /** @typedef {{text: string, ref?: string, frame?: boolean, plain?: boolean, children?: Line[]}} Line */
   /** @typedef {{ref?: string, selector?: string}} Target */

@@ -22,9 +22,9 @@ const (
 	maxRemoved = 1_000
 	longLine   = 2_000
 
-	maxFrames     = 40
-	maxOwners     = 5_000
-	framePatience = 3 * time.Second
+	maxFrames      = 40
+	maxOwners      = 5_000
+	framePatience  = 3 * time.Second
 	maxShadowDepth = 5
 )
 
@@ -75,7 +75,9 @@ func (f *frame) snapshot(ctx context.Context, of target, urls bool) (taken frame
 // openClosedRoots hands the page script the closed shadow roots of the elements that it suspects, and reports whether there were any.
 func (f *frame) openClosedRoots(ctx context.Context) (opened bool) {
 	defer f.release()
-	var elements struct{ Result []struct{ Value remoteObject } }
+	var elements struct {
+		Result []struct{ Value remoteObject }
+	}
 	list, err := f.invoke(ctx, "takeSuspects", cdp.Params{}, false)
 	if err != nil || f.call(ctx, "Runtime.getProperties", cdp.Params{"objectId": list.ObjectID, "ownProperties": true}, &elements) != nil {
 		return false
@@ -84,7 +86,7 @@ func (f *frame) openClosedRoots(ctx context.Context) (opened bool) {
 		host, _ := f.describe(ctx, element.Value.ObjectID) // what is no element has no roots
 		for _, root := range host.ShadowRoots {
 			if world, err := f.world(ctx); err == nil && root.ShadowRootType == "closed" {
-				handle, _ := f.object(ctx, root, world) // adopt then fails
+				handle, _ := f.object(ctx, root, world.id) // adopt then fails
 				_, err = f.invoke(ctx, "adopt", cdp.Params{"objectId": handle}, true)
 				opened = opened || err == nil
 			}
@@ -102,16 +104,25 @@ func (v *view) add(ctx context.Context, f *frame, of target, urls bool, indent s
 		v.url, v.title, v.document = taken.URL, taken.Title, taken.Document
 	}
 	for i, line := range strings.Split(taken.Text, "\n") {
-		for rest := line; rest != ""; { // so that every line fits a page
-			part := text.Head(rest, longLine)
-			v.lines, rest = append(v.lines, indent+part), rest[len(part):]
-		}
+		v.lines = appendInParts(v.lines, indent, line)
 		if len(taken.Frames) > 0 && taken.Frames[0].Line == i {
 			v.addFrame(ctx, f, taken.Frames[0].Ref, urls, indent+strings.Repeat(" ", depthOf(line)+1))
 			taken.Frames = taken.Frames[1:]
 		}
 	}
 	return context.Cause(ctx)
+}
+
+// appendInParts splits a long line, so that every line fits a page.
+func appendInParts(lines []string, indent, line string) []string {
+	for line != "" {
+		part := text.Head(line, longLine)
+		if space := strings.LastIndexByte(part, ' '); len(part) < len(line) && space > longLine/2 {
+			part = part[:space+1]
+		}
+		lines, line = append(lines, indent+part), line[len(part):]
+	}
+	return lines
 }
 
 // addFrame never fails: one stuck advertisement must not hide the page.
@@ -175,12 +186,16 @@ func (c *call) snapshot(ctx context.Context) error {
 		return controlsOnly && refIn(line) == "" || c.args.Depth > 0 && depthOf(line) >= c.args.Depth
 	})
 	c.sayPage(c.tab.seen)
-	c.sayLines(lines, c.args.Offset, min(cmp.Or(max(c.args.MaxChars, 0), size), largestPage), "snapshot")
+	c.sayLines(lines, c.args.Offset, c.pageSize(size), "snapshot")
 	c.details["format"], c.details["nodeCount"] = cmp.Or(c.args.SnapshotFormat, "ai"), len(lines)
 	if c.args.Labels {
 		return c.screenshot(ctx)
 	}
 	return nil
+}
+
+func (c *call) pageSize(usual int) int {
+	return min(cmp.Or(max(c.args.MaxChars, 0), usual), largestPage)
 }
 
 func (c *call) sayPage(v *view) {

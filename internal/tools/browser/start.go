@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"net/url"
 	"os"
 	"os/exec"
@@ -16,20 +17,25 @@ import (
 
 	"github.com/chela/chela/internal/config"
 	"github.com/chela/chela/internal/launch"
+	"github.com/chela/chela/internal/netguard"
+	"github.com/chela/chela/internal/netproxy"
 	"github.com/chela/chela/internal/rest"
 	"github.com/chela/chela/internal/text"
 	"github.com/chela/chela/internal/tools/browser/cdp"
 	"github.com/chela/chela/tool"
 )
 
-const closePatience = 3 * time.Second
+const (
+	closePatience = 3 * time.Second
+	windowWidth   = 1280
+)
 
 // switches leave the proxy as the only way out, and stop Chromium's own traffic and prompts.
-const switches = `--remote-debugging-pipe --no-startup-window --no-first-run --no-default-browser-check --window-size=1280,900
+const switches = `--remote-debugging-pipe --no-startup-window --no-first-run --no-default-browser-check
 	--proxy-bypass-list=<-loopback> --disable-quic --force-webrtc-ip-handling-policy=disable_non_proxied_udp
 	--webrtc-ip-handling-policy=disable_non_proxied_udp --disable-background-networking --disable-component-update --disable-sync
 	--disable-default-apps --disable-extensions --disable-component-extensions-with-background-pages --disable-breakpad
-	--disable-domain-reliability --no-pings --disable-popup-blocking --disable-dev-shm-usage --disable-back-forward-cache
+	--component-updater=url-source=about:blank --disable-domain-reliability --no-pings --disable-popup-blocking --disable-dev-shm-usage --disable-back-forward-cache
 	--disable-background-timer-throttling --disable-backgrounding-occluded-windows --disable-renderer-backgrounding
 	--password-store=basic --use-mock-keychain --mute-audio --hide-crash-restore-bubble --allow-pre-commit-input
 	--disable-features=Translate,OptimizationHints,MediaRouter,AutofillServerCommunication,NetworkTimeServiceQuerying,HttpsUpgrades,PaintHolding,AimEnabled,PreconnectToSearch,InitialWebUI,WebUIOmniboxPopup,WebUIOmniboxAimPopup`
@@ -108,7 +114,7 @@ func (b *instance) claim(dir string) (string, error) {
 	}
 	b.cleanUps = append(b.cleanUps, func() { lock.Close() })
 	if unix.Flock(int(lock.Fd()), unix.LOCK_EX|unix.LOCK_NB) == nil {
-		os.RemoveAll(filepath.Join(dir, "scratch"))          // what a killed chela left
+		os.RemoveAll(filepath.Join(dir, "scratch"))            // what a killed chela left
 		os.Remove(filepath.Join(dir, "data", "SingletonLock")) // it names a host and a pid, which a container changes
 	} else {
 		if dir, err = os.MkdirTemp(filepath.Dir(dir), ".stand-in-"); err != nil {
@@ -130,12 +136,15 @@ func (b *instance) launch(cfg *config.Config, dir string) error {
 	if err != nil {
 		return err
 	}
-	proxy, err := b.startProxy()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return err
 	}
+	proxy := netproxy.Serve(b.guard, listener, func(refused *netguard.Refused) { b.refused(refused) })
+	b.cleanUps = append(b.cleanUps, func() { proxy.Close() })
 	spec := launch.Spec{Path: path, Dir: b.scratch, Args: append([]string{path}, strings.Fields(switches)...)}
-	spec.Args = append(spec.Args, "--user-data-dir="+filepath.Join(dir, "data"), "--proxy-server=http://"+proxy, "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
+	spec.Args = append(spec.Args, fmt.Sprintf("--window-size=%d,900", windowWidth))
+	spec.Args = append(spec.Args, "--user-data-dir="+filepath.Join(dir, "data"), "--proxy-server="+proxy.URL(), "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
 	if config.Or(cfg.Browser.Headless, true) {
 		spec.Args = append(spec.Args, "--headless", "--disable-gpu", "--hide-scrollbars")
 	}

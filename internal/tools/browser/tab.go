@@ -33,10 +33,11 @@ type tab struct {
 	status            int
 	ready, announced  bool
 	crashed           bool
+	parsed            string               // the loader of the last document that was parsed
 	parsing           bool                 // a new document is on its way
 	reached           []string             // the load states of the present one
 	pending           map[string]time.Time // frames and requests that are loading
-	frameSessions     map[string]string
+	worlds            map[string]world     // by frame
 	dialog            string
 	nextAnswer        cdp.Params
 	nextFiles         []string
@@ -55,7 +56,7 @@ func newTab(b *instance, e event) *tab {
 	return &tab{
 		browser: b, id: e.TargetInfo.TargetID, session: e.SessionID, handle: fmt.Sprint("t", b.service.lastTab.Add(1)),
 		url: e.TargetInfo.URL, title: e.TargetInfo.Title, announced: e.TargetInfo.OpenerID == "",
-		pending: map[string]time.Time{}, frameSessions: map[string]string{}, interrupt: func(error) {},
+		pending: map[string]time.Time{}, worlds: map[string]world{}, interrupt: func(error) {},
 	}
 }
 
@@ -154,7 +155,10 @@ func (b *instance) newTab(ctx context.Context) (opened *tab, err error) {
 	if err := b.conn.Call(ctx, "", "Target.createTarget", cdp.Params{"url": "about:blank"}, &created); err != nil {
 		return nil, err
 	}
-	if !b.await(ctx, pageTimeout, func() bool { opened = b.tabBy(created.TargetID); return opened != nil && opened.ready }) {
+	if !b.await(ctx, pageTimeout, func() bool {
+		opened = b.tabBy(created.TargetID)
+		return opened != nil && opened.ready && opened.parsed != ""
+	}) {
 		return nil, errors.New("the new tab did not answer")
 	}
 	b.front(ctx, opened)

@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 	"syscall"
 	"time"
 
@@ -114,7 +113,7 @@ func hasAttributes(path string) bool {
 	}
 	for name := range bytes.SplitSeq(names[:size], []byte{0}) {
 		// The system gives these two to a new file by itself.
-		if len(name) > 0 && !strings.Contains(" security.selinux com.apple.provenance ", " "+string(name)+" ") {
+		if own := string(name); own != "" && own != "security.selinux" && own != "com.apple.provenance" {
 			return true
 		}
 	}
