@@ -43,6 +43,9 @@ func (p *parser) attributes(n *node) {
 		case "href":
 			if n.tag == atom.A {
 				n.value, n.flags = p.store(bytes.TrimSpace(value)), n.flags|inLink
+				if bytes.HasPrefix(value, []byte("#")) {
+					n.flags |= inJump
+				}
 			}
 		case "src", "data-src", "data-original", "data-lazy-src":
 			// Where scripts load an image late, src holds a placeholder.
@@ -70,6 +73,8 @@ func (p *parser) name(prefix string, value []byte) {
 	p.names = append(append(append(p.names, prefix...), value...), ' ')
 }
 
+func (p *parser) namePage(names []byte) { p.pageNames = append(append(p.pageNames, names...), ' ') }
+
 func hidesElement(style []byte) bool {
 	for declaration := range bytes.SplitSeq(style, []byte(";")) {
 		property, value, _ := bytes.Cut(declaration, []byte(":"))
@@ -86,14 +91,14 @@ func is(text []byte, word string) bool {
 	return len(text) == len(word) && strings.EqualFold(string(text), word)
 }
 
-// metadata reads a meta or base element.
+// metadata reads a meta, link or base element.
 func (p *parser) metadata(tag atom.Atom) {
 	var name, content []byte
 	for more := true; more; {
 		var key, value []byte
 		key, value, more = p.tokens.TagAttr()
 		switch string(key) {
-		case "name", "property", "http-equiv":
+		case "name", "property", "http-equiv", "rel":
 			name = value
 		case "content", "href":
 			content = value
@@ -106,6 +111,12 @@ func (p *parser) metadata(tag atom.Atom) {
 		p.description = oneLine(content)
 	case is(name, "og:title") && p.title == "":
 		p.title = oneLine(content)
+	case is(name, "og:type") || is(name, "generator"):
+		p.namePage(content)
+	case is(name, "canonical") || is(name, "og:url"):
+		if parts := bytes.SplitN(content, []byte("/"), 4); len(parts) == 4 {
+			p.namePage(parts[3])
+		}
 	case is(name, "refresh") && p.top().tag != atom.Noscript:
 		p.refresh = oneLine(content)
 	}
@@ -119,7 +130,13 @@ func (p *parser) script() {
 		linked = linked || string(key) == "type" && is(value, "application/ld+json")
 	}
 	if linked {
-		p.linkedData = append(p.linkedData, p.store(p.rawText()))
+		data := p.rawText()
+		p.linkedData = append(p.linkedData, p.store(data))
+		for rest := range bytes.SplitSeq(data, []byte(`"@type"`)) {
+			if parts := bytes.SplitN(rest, []byte(`"`), 3); len(parts) == 3 {
+				p.namePage(bytes.ToLower(parts[1]))
+			}
+		}
 		return
 	}
 	p.scripts++

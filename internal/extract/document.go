@@ -26,6 +26,8 @@ type flags uint16
 
 const (
 	inLink flags = 1 << iota
+	// inJump marks a link to a place in the same page.
+	inJump
 	inPre
 	inCode
 	inBold
@@ -70,11 +72,14 @@ type document struct {
 	blocks []block
 
 	title, description, base, refresh string
+	// pageNames holds what the page calls itself: the classes of its body, its declared types and its path.
+	pageNames []byte
 	// linkedData holds the page's JSON-LD scripts.
 	linkedData []span
 	scripts    int
 	cut        bool
 
+	outline Outline
 	out []byte
 }
 
@@ -82,7 +87,7 @@ var documents = sync.Pool{New: func() any { return new(document) }}
 
 func (d *document) release() {
 	if cap(d.nodes) <= maxPooledNodes && cap(d.chars) <= maxPooledBytes && cap(d.out) <= maxPooledBytes {
-		*d = document{nodes: d.nodes[:0], chars: d.chars[:0], blocks: d.blocks[:0], out: d.out[:0]}
+		*d = document{nodes: d.nodes[:0], chars: d.chars[:0], blocks: d.blocks[:0], outline: d.outline, out: d.out[:0]}
 		documents.Put(d)
 	}
 }

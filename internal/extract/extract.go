@@ -30,14 +30,17 @@ type Page struct {
 }
 
 // HTML reads a document, which must already be UTF-8. It is safe for concurrent use.
-func HTML(source string, options Options) Page {
+func HTML(source string, options Options) Page { return builtIn().HTML(source, options) }
+
+// HTML reads a document with this model instead of the built-in one.
+func (m *Model) HTML(source string, options Options) Page {
 	d := parse(source)
 	defer d.release()
 	d.segment()
 	if options.Whole {
 		d.keepAll()
 	} else {
-		d.choose()
+		d.choose(m)
 	}
 	content := d.render(options)
 	return Page{Title: d.title, Content: content, Obstacle: d.obstacle(source), Refresh: d.refreshTarget(), Cut: d.cut}

@@ -134,7 +134,11 @@ func (p *parser) startTag(selfClosing bool) {
 		return
 	}
 	switch tag {
-	case atom.Html, atom.Head, atom.Body, atom.Link, atom.Source, atom.Track, atom.Wbr, atom.Col, atom.Area, atom.Param, atom.Embed:
+	case atom.Html, atom.Head, atom.Source, atom.Track, atom.Wbr, atom.Col, atom.Area, atom.Param, atom.Embed:
+	case atom.Body:
+		p.names = p.names[:0]
+		p.attributes(&node{})
+		p.namePage(p.names)
 	case atom.Script:
 		p.script()
 	case atom.Style, atom.Iframe, atom.Textarea, atom.Noembed, atom.Noframes:
@@ -147,7 +151,7 @@ func (p *parser) startTag(selfClosing bool) {
 		if title := p.rawText(); p.title == "" {
 			p.title = oneLine(title)
 		}
-	case atom.Meta, atom.Base:
+	case atom.Meta, atom.Link, atom.Base:
 		p.metadata(tag)
 	case atom.Svg, atom.Select, atom.Datalist, atom.Video, atom.Audio, atom.Canvas:
 		if !selfClosing {
