@@ -19,7 +19,7 @@ const (
 	// glancePage is the part of a new page that comes unasked.
 	glancePage = 12_000
 	maxChanges = 4_000
-	maxRemoved = 1_000
+	maxRemoved = 150
 	longLine   = 2_000
 
 	maxFrames      = 40
@@ -304,7 +304,7 @@ func (c *call) sayCapped(heading string, lines []string, size int) {
 			c.say("%s", heading)
 		}
 		if size -= len(line) + 1; size < 0 {
-			c.say("[%d more lines; action=snapshot shows the page.]", len(lines)-i)
+			c.say("[%d more lines; see action=snapshot]", len(lines)-i)
 			return
 		}
 		c.say("%s", line)

@@ -155,6 +155,9 @@ func (c *call) result(err error) tool.Result {
 	}
 	c.details["externalContent"] = map[string]any{"untrusted": true, "source": "browser", "wrapped": true}
 	result := untrusted.Result(source, strings.Join(c.out, "\n")).WithDetails(c.details)
+	if _, showsPage := c.details["truncated"]; !showsPage { // the warning comes with each page, not with each act on it
+		result.Content = tool.Text(strings.TrimPrefix(result.Text(), untrusted.Warning+"\n")).Content
+	}
 	if result.IsError = err != nil; result.IsError {
 		result.Code = tool.CodeOf(err)
 	}

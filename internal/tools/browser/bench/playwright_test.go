@@ -92,6 +92,9 @@ func (d *driver) act(kind, theirs, name string, more Args) {
 	for key, value := range more {
 		ours[key], theirArgs[key] = value, value
 	}
+	if more["submit"] == true { // the list is drawn anew, so earlier refs are of no use
+		d.seen = ""
+	}
 	d.call(ours, theirs, theirArgs)
 }
 
@@ -119,11 +122,11 @@ func (d *driver) controls(url string) int {
 	for next := more.FindStringSubmatch(last); next != nil; next = more.FindStringSubmatch(last) {
 		last = d.snapshot(next[1])
 	}
-	return len(regexp.MustCompile(`- '?(link|button|textbox|searchbox|checkbox|radio|combobox|tab|menuitem|slider|spinbutton|switch)\b[^\n]*\[ref=`).FindAllString(d.seen, -1))
+	return len(regexp.MustCompile(`- '?(link|button|file|textbox|searchbox|checkbox|radio|combobox|tab|menuitem|slider|spinbutton|switch)\b[^\n]*\[ref=`).FindAllString(d.seen, -1))
 }
 
 func (d *driver) report(what string) {
-	d.t.Logf("chela=%v, %s: %.2f s, %d KB", d.chela, what, d.took.Seconds(), d.bytes/1000)
+	d.t.Logf("chela=%v, %s: %.2f s, %d bytes", d.chela, what, d.took.Seconds(), d.bytes)
 	d.took, d.bytes = 0, 0
 }
 
