@@ -21,7 +21,7 @@ func (a *App) wireSkills() feature {
 	return feature{
 		check: a.checkSkills,
 		readable: func(cfg *config.Config, _ tool.Caller) (dirs []string) {
-			for _, root := range a.sharedSkillRoots(cfg) {
+			for _, root := range sharedSkillRoots(cfg) {
 				dirs = append(dirs, root.Folders()...)
 			}
 			return dirs
@@ -46,7 +46,11 @@ func (a *App) Skills(caller tool.Caller) []skills.Skill {
 	for _, dir := range []string{"skills", ".agents/skills"} {
 		roots = append(roots, skills.Root{Dir: filepath.Join(caller.Workspace, dir), Source: "workspace", Within: caller.Workspace})
 	}
-	found := skills.Load(append(roots, a.sharedSkillRoots(cfg)...), cfg.Skills.Limits)
+	roots = append(roots, sharedSkillRoots(cfg)...)
+	for _, p := range a.activePlugins() {
+		roots = append(roots, p.Skills...)
+	}
+	found := skills.Load(roots, cfg.Skills.Limits)
 
 	agent, _ := cfg.Agent(caller.Agent)
 	chosen := agent.Skills
@@ -68,8 +72,8 @@ func (a *App) Skills(caller tool.Caller) []skills.Skill {
 	return found
 }
 
-// sharedSkillRoots lists the places outside the workspace, from the highest rank down.
-func (a *App) sharedSkillRoots(cfg *config.Config) (roots []skills.Root) {
+// sharedSkillRoots lists the user's places outside the workspace, from the highest rank down.
+func sharedSkillRoots(cfg *config.Config) (roots []skills.Root) {
 	if cfg.UserHome != "" {
 		roots = append(roots, skills.Root{Dir: filepath.Join(cfg.UserHome, ".agents", "skills"), Source: "personal"})
 	}

@@ -13,6 +13,8 @@ import (
 	"reflect"
 	"strings"
 	"time"
+
+	"github.com/chela/chela/internal/secret"
 )
 
 // Secret is a credential. The file gives it as a string or as a reference,
@@ -49,6 +51,9 @@ func (d *decoder) assignSecret(node *Node, into reflect.Value, at place) error {
 		if err := d.assignString(node, value, into, at); err != nil {
 			return err
 		}
+		if isPlainSetting(at.key, into.String()) {
+			return nil
+		}
 	case []Member:
 		var ref secretRef
 		if err := d.assignFields(value, reflect.ValueOf(&ref).Elem(), at); err != nil {
@@ -64,6 +69,16 @@ func (d *decoder) assignSecret(node *Node, into reflect.Value, at place) error {
 	}
 	d.config.secrets[at.key] = into.String()
 	return nil
+}
+
+// isPlainSetting reports whether a variable or a header holds a path or a media type.
+// Masking such a value would garble every result that mentions it.
+func isPlainSetting(key, value string) bool {
+	name := key[strings.LastIndexByte(key, '.')+1:]
+	if strings.HasSuffix(key, ".headers."+name) {
+		return strings.EqualFold(name, "Accept") || strings.EqualFold(name, "Content-Type")
+	}
+	return strings.HasSuffix(key, ".env."+name) && !secret.IsName(name) && (filepath.IsAbs(value) || strings.HasPrefix(value, "~/"))
 }
 
 func (c *Config) resolve(ref secretRef) (string, error) {

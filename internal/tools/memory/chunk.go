@@ -47,7 +47,9 @@ func joined(pieces []passage) passage {
 	return passage{pieces[0].line, all.String()}
 }
 
-func (p passage) lastLine() int { return p.line + strings.Count(strings.TrimSuffix(p.text, "\n"), "\n") }
+func (p passage) lastLine() int {
+	return p.line + strings.Count(strings.TrimSuffix(p.text, "\n"), "\n")
+}
 
 // chunksOf cuts a document into the passages that are searched.
 func chunksOf(content string) (chunks []passage) {

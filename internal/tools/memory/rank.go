@@ -194,7 +194,9 @@ func (r *ranking) choose(hits []hit, count int, minScore float64) (chosen []hit)
 		}
 		h.passage = h.snippet(r.score)
 		middle := (h.line + h.lastLine()) / 2
-		if !slices.ContainsFunc(chosen, func(other hit) bool { return other.name == h.name && other.line <= middle && middle <= other.lastLine() }) {
+		if !slices.ContainsFunc(chosen, func(other hit) bool {
+			return other.name == h.name && other.line <= middle && middle <= other.lastLine()
+		}) {
 			chosen = append(chosen, h)
 		}
 	}
