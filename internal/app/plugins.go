@@ -23,13 +23,15 @@ type pluginsParts struct {
 // wirePlugins sets up plugins. Their tools are registered when they are first looked for.
 func (a *App) wirePlugins() feature {
 	a.Plugins = &plugin.Host{Launcher: a.Launcher, Warn: a.Warn}
-	a.discoverTools = func(d *dispatch.Dispatcher, name string) { a.Plugins.Discover(d, name) }
+	a.discoverTools = func(d *dispatch.Dispatcher, name string) { a.Plugins.Discover(d, d.Config, name) }
 	return feature{
 		tools: func(cfg *config.Config) []tool.Tool {
-			a.Plugins.Use(cfg)
-			a.registerPluginProviders()
+			if a.Dispatcher() == nil { // later builds are for a reload, or for one forwarded call
+				a.usePlugins(cfg)
+			}
 			return nil
 		},
+		reloaded: a.usePlugins,
 		readable: func(*config.Config, tool.Caller) (dirs []string) {
 			for _, p := range a.activePlugins() {
 				dirs = append(dirs, p.Readable()...)
@@ -54,7 +56,8 @@ func (a *App) AllPlugins() ([]plugin.Plugin, error) {
 	return slices.Concat(a.Plugins.Plugins(), plugin.Brought(a.Config(), caller.Workspace)), nil
 }
 
-func (a *App) registerPluginProviders() {
+func (a *App) usePlugins(cfg *config.Config) {
+	a.Plugins.Use(cfg)
 	for _, id := range a.pluginProviders {
 		a.UnregisterWebProvider(id)
 	}
@@ -89,7 +92,7 @@ func (a *App) checkPlugins(ctx context.Context, _ *config.Config) (findings []Fi
 			warn(p.ID, problem)
 		}
 	}
-	for _, server := range a.Plugins.Check(ctx, "") {
+	for _, server := range a.Plugins.Check(ctx) {
 		if server.Err != nil {
 			warn(server.Plugin, fmt.Sprintf("the server %s did not start: %v", server.Server, server.Err))
 		} else {

@@ -14,7 +14,6 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/chela/chela/internal/atomicfile"
-	"github.com/chela/chela/internal/config"
 )
 
 const (
@@ -34,9 +33,9 @@ type catalog struct {
 }
 
 // fingerprintOf covers the settings, and the programs and scripts that they name.
-func fingerprintOf(p *Plugin, settings config.MCPServer) string {
-	hash := sha256.New()
-	fmt.Fprintln(hash, p.Version, string(encode(settings)), settings.Env, settings.Headers)
+func fingerprintOf(p *Plugin, name string) string {
+	hash, settings := sha256.New(), p.Servers[name]
+	fmt.Fprintln(hash, p.ID, name, p.Version, string(encode(settings)), settings.Env, settings.Headers)
 	for _, path := range append([]string{settings.Command}, settings.Args...) {
 		if !filepath.IsAbs(path) {
 			path = filepath.Join(settings.Cwd, path)

@@ -44,6 +44,8 @@ type server struct {
 	calls sync.RWMutex
 	// suspect says that a call was given up on.
 	suspect atomic.Bool
+	// reported says that the user has been told of a failed start.
+	reported atomic.Bool
 
 	mu      sync.Mutex
 	attempt *attempt

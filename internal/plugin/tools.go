@@ -25,11 +25,11 @@ type callDetails struct {
 	Structured any    `json:"structuredContent,omitempty"`
 }
 
-// toolOf makes a tool, still without a name, of one of the server's.
-func (s *server) toolOf(remote *mcp.Tool) tool.Tool {
+// toolOf makes a tool of one of the server's.
+func (s *server) toolOf(name string, remote *mcp.Tool) tool.Tool {
 	hints := cmp.Or(remote.Annotations, &mcp.ToolAnnotations{})
 	spec := tool.Spec{
-		Plugin: s.plugin, Doc: untrusted.Defuse(text.Shorten(cmp.Or(remote.Description, remote.Name), maxDescription)),
+		Name: name, Plugin: s.plugin, Doc: untrusted.Defuse(text.Shorten(cmp.Or(remote.Description, remote.Name), maxDescription)),
 		ReadOnly: hints.ReadOnlyHint, Destructive: !hints.ReadOnlyHint && config.Or(hints.DestructiveHint, true), OpenWorld: config.Or(hints.OpenWorldHint, true),
 		Narrow: func(offered *tool.Schema) { offered.Values = nil }, // vendors want properties at the root, even if there are none
 	}

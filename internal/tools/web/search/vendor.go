@@ -58,10 +58,13 @@ type account struct {
 	// keyVar is the variable that gave the key, if one did.
 	keyVar string
 	client *rest.Client
+	// disabled says that its entry under plugins is turned off.
+	disabled bool
 }
 
 func (s *Service) account(v Vendor) account {
 	a := account{Vendor: v, SearchProvider: s.cfg.Plugins.Entries[v.Entry].Config.WebSearch, client: s.client}
+	a.disabled = !config.Or(s.cfg.Plugins.Entries[v.Entry].Enabled, true)
 	if v.ID == "brave" {
 		a.APIKey = cmp.Or(a.APIKey, s.cfg.Tools.Web.Search.APIKey)
 	}
@@ -78,13 +81,15 @@ func (a account) key() string { return strings.TrimSpace(string(a.APIKey)) }
 
 // setUp reports whether the user has given what the vendor needs.
 func (a account) setUp() bool {
-	return a.key() != "" && len(a.KeyVars) > 0 || a.SelfHosted && a.BaseURL != ""
+	return !a.disabled && (a.key() != "" && len(a.KeyVars) > 0 || a.SelfHosted && a.BaseURL != "")
 }
 
 // lacks says what keeps a vendor that was asked for by name from working, or "".
 func (a account) lacks() string {
 	const fix = "set %s, or run chela configure --section web"
 	switch {
+	case a.disabled:
+		return "plugins.entries." + a.Entry + ".enabled is false"
 	case a.setUp() || a.ID == "duckduckgo" || a.ID == "ollama": // a local Ollama has a usual address
 		return ""
 	case len(a.KeyVars) == 0:
