@@ -163,7 +163,6 @@ func (s *server) call(ctx context.Context, name string, args json.RawMessage) (*
 		result, err := within(ctx, l, limit, func(ctx context.Context) (*mcp.CallToolResult, error) {
 			return l.session.CallTool(ctx, &mcp.CallToolParams{Name: name, Arguments: args})
 		})
-		_, refused := errors.AsType[*jsonrpc.Error](err)
 		switch {
 		case err == nil:
 			return result, nil
@@ -176,13 +175,19 @@ func (s *server) call(ctx context.Context, name string, args json.RawMessage) (*
 		case errors.Is(err, context.DeadlineExceeded):
 			s.suspect.Store(true)
 			return nil, tool.Errorf(tool.Timeout, "The server %s gave no answer in %s (requestTimeoutMs). The call may still have taken effect.", s.name, limit)
-		case refused && l.life.Err() == nil && !errors.Is(err, mcp.ErrConnectionClosed):
+		case answered(err) && l.life.Err() == nil:
 			return nil, s.failure(tool.Failed, "refused the call:", s.redact(err))
 		}
 		l.end()
 		return nil, s.failure(tool.Unavailable, "stopped during the call, which may have taken effect. The next call starts it again.",
 			strings.TrimSpace(s.redact(err)+"\n"+l.lastWords()))
 	}
+}
+
+// answered reports whether an error is the server's own. The SDK gives a failed HTTP request the same type.
+func answered(err error) bool {
+	refusal, ok := errors.AsType[*jsonrpc.Error](err)
+	return ok && refusal.Message != "rejected by transport" && !errors.Is(err, mcp.ErrConnectionClosed)
 }
 
 // healthyLink replaces a server that has not recovered from a call that was given up on.
@@ -196,7 +201,7 @@ func (s *server) healthyLink(ctx context.Context) (*link, error) {
 		return nil, ctx.Err()
 	}
 	s.suspect.Store(false)
-	if _, answered := errors.AsType[*jsonrpc.Error](err); err != nil && !answered {
+	if err != nil && !answered(err) {
 		l.end()
 	}
 	return s.connect(ctx)
