@@ -3,6 +3,7 @@ package app
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -11,6 +12,7 @@ import (
 	"github.com/chela/chela/internal/rest"
 	"github.com/chela/chela/internal/text"
 	"github.com/chela/chela/internal/tools/memory"
+	"github.com/chela/chela/internal/tools/sessions"
 	"github.com/chela/chela/tool"
 )
 
@@ -18,11 +20,11 @@ type memoryParts struct{}
 
 // wireMemory sets up memory.
 func (a *App) wireMemory() feature {
-	notes := &memory.Memory{Store: a.Store, Marks: a.Marks, Transcripts: transcripts{a}}
+	notes := &memory.Memory{Store: a.Store, Marks: a.Marks}
 	return feature{
 		tools: func(cfg *config.Config) []tool.Tool {
 			client := sync.OnceValue(func() *rest.Client { return rest.New(cfg.Getenv) })
-			settingsOf := func(agent string) memory.Settings { return memorySettings(cfg, agent, client) }
+			settingsOf := func(agent string) memory.Settings { return a.memorySettings(cfg, agent, client) }
 			unavailable := "memory.search.enabled is false"
 			if slices.ContainsFunc(cfg.AllAgents(), func(agent config.Agent) bool { return !settingsOf(agent.ID).Disabled }) {
 				unavailable = ""
@@ -34,11 +36,12 @@ func (a *App) wireMemory() feature {
 	}
 }
 
-func memorySettings(cfg *config.Config, agent string, client func() *rest.Client) memory.Settings {
+func (a *App) memorySettings(cfg *config.Config, agent string, client func() *rest.Client) memory.Settings {
 	set := cfg.MemoryFor(agent)
 	settings := memory.Settings{
 		Disabled: !config.Or(set.Enabled, true), Sessions: slices.Contains(set.Sources, "sessions"),
 		MaxResults: cmp.Or(set.Query.MaxResults, 6), MinScore: config.Or(set.Query.MinScore, 0.35),
+		Transcripts: transcripts{a, cfg},
 	}
 	for _, path := range set.ExtraPaths {
 		settings.ExtraPaths = append(settings.ExtraPaths, config.ExpandHome(path, cfg.UserHome))
@@ -55,11 +58,12 @@ func embedderOf(cfg *config.Config, set config.MemorySearch) *memory.Embedder {
 		return nil
 	}
 	e := &memory.Embedder{Provider: cmp.Or(set.Provider, "openai"), Model: "text-embedding-3-small", Header: map[string]string{}}
-	var usual config.MemoryRemote
-	//MODELS
+	server := cfg.Models.Providers[e.Provider]
+	key := cmp.Or(config.Secret(cfg.Getenv(string(server.APIKey))), server.APIKey) // apiKey may name a variable
+	usual := config.MemoryRemote{BaseURL: server.BaseURL, APIKey: key, Headers: server.Headers}
 	switch {
 	case set.Remote.BaseURL != "":
-		usual = config.MemoryRemote{}
+		usual = config.MemoryRemote{} // the provider's key is for its own address
 	case e.Provider == "openai" && usual.BaseURL == "":
 		usual.BaseURL, usual.APIKey = "https://api.openai.com/v1", cmp.Or(usual.APIKey, config.Secret(cfg.Getenv("OPENAI_API_KEY")))
 		if cmp.Or(set.Remote.APIKey, usual.APIKey) == "" {
@@ -85,7 +89,7 @@ func embedderOf(cfg *config.Config, set config.MemorySearch) *memory.Embedder {
 
 func (a *App) checkMemory(ctx context.Context, cfg *config.Config) (findings []Finding) {
 	caller, err := a.Dispatcher().Complete(a.Caller(tool.DoorCLI))
-	settings := memorySettings(cfg, caller.Agent, func() *rest.Client { return rest.New(cfg.Getenv) })
+	settings := a.memorySettings(cfg, caller.Agent, func() *rest.Client { return rest.New(cfg.Getenv) })
 	if err != nil || settings.Disabled {
 		return nil
 	}
@@ -105,12 +109,32 @@ func (a *App) checkMemory(ctx context.Context, cfg *config.Config) (findings []F
 }
 
 // transcripts shows memory the agent's stored conversations.
-type transcripts struct{ app *App }
+type transcripts struct {
+	app *App
+	cfg *config.Config
+}
 
-func (t transcripts) Sessions(caller tool.Caller) ([]memory.Session, error) {
-	return nil, tool.Errorf(tool.Unavailable, "no conversations are stored")
+func (t transcripts) Sessions(caller tool.Caller) (all []memory.Session, err error) {
+	stored, listErr := t.app.Sessions.List()
+	shown, err := t.app.Sessions.Visible(t.cfg, caller)
+	visible := map[string]bool{}
+	for _, info := range shown {
+		visible[info.Key] = true
+	}
+	for _, info := range stored {
+		all = append(all, memory.Session{
+			Key: info.Key, Version: fmt.Sprint(info.StartedAt, info.FirstMessage, info.LastMessage),
+			Visible: visible[info.Key], Stranger: info.Caller.Stranger,
+		})
+	}
+	return all, cmp.Or(listErr, err)
 }
 
 func (t transcripts) Text(key string) (string, error) {
-	return "", tool.Errorf(tool.Unavailable, "no conversations are stored")
+	entries, err := t.app.Sessions.History(key, sessions.Page{})
+	var said strings.Builder
+	for _, entry := range entries {
+		said.WriteString(entry.Role + ": " + entry.Text + "\n")
+	}
+	return said.String(), err
 }

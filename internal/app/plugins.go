@@ -3,6 +3,7 @@ package app
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/chela/chela/internal/config"
@@ -24,6 +25,7 @@ type pluginsParts struct {
 func (a *App) wirePlugins() feature {
 	a.Plugins = &plugin.Host{Launcher: a.Launcher, Warn: a.Warn}
 	a.discoverTools = func(d *dispatch.Dispatcher, name string) { a.Plugins.Discover(d, d.Config, name) }
+	a.Models.Plugins = a.pluginModels
 	return feature{
 		tools: func(cfg *config.Config) []tool.Tool {
 			if a.Dispatcher() == nil { // later builds are for a reload, or for one forwarded call
@@ -45,6 +47,14 @@ func (a *App) wirePlugins() feature {
 
 func (a *App) activePlugins() []plugin.Plugin {
 	return slices.DeleteFunc(slices.Clone(a.Plugins.Plugins()), func(p plugin.Plugin) bool { return p.Off != "" })
+}
+
+func (a *App) pluginModels(*config.Config) map[string]config.ModelProvider {
+	all := map[string]config.ModelProvider{}
+	for _, p := range slices.Backward(a.activePlugins()) {
+		maps.Copy(all, p.Models)
+	}
+	return all
 }
 
 // AllPlugins lists the user's plugins and MCP servers, and then those that the workspace brings along.

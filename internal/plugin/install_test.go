@@ -1,13 +1,16 @@
 package plugin_test
 
 import (
+	"encoding/json"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"testing"
 
+	"github.com/chela/chela/internal/agent"
 	. "github.com/chela/chela/internal/apptest"
 	"github.com/chela/chela/internal/clitest"
+	"github.com/chela/chela/internal/model/modeltest"
 )
 
 func example(t *testing.T) string {
@@ -85,6 +88,25 @@ func TestBundlesLoadAsTheyAre(t *testing.T) {
 			Contains(t, r.App.SkillsPrompt(r.Caller), "define-terms")
 		})
 	}
+}
+
+func TestAPluginBringsAModelAndAFetchProvider(t *testing.T) {
+	t.Parallel()
+	fake := modeltest.New(t, modeltest.Script(modeltest.Use("g__define", Args{"term": "chela"}), modeltest.Say("done")))
+	providers, err := json.Marshal(New(t, "{"+fake.Config()+"}").App.Config().Models.Providers)
+	Check(t, err)
+	d := NewDirs(t, `{plugins: {load: {paths: ["${KIT}"]}}}`)
+	d.Put("kit/chela.plugin.json", `{modelProviders: `+string(providers)+`, fetchProviders: {reader: {server: "odd", tool: "echo"}}, mcpServers: {
+		g: {command: "python3", args: ["`+example(t)+`/server.py"]},
+		odd: {command: "python3", args: ["`+clitest.RepoPath("internal/plugin/testdata/server.py")+`"], env: {STARTS: "${PLUGIN_DATA}/starts"}}}}`)
+	r := d.Open("KIT=" + d.Path("kit"))
+	reply, err := r.App.Agent.Run(t.Context(), agent.Turn{Caller: r.Caller, Text: "What is a chela?"})
+	Check(t, err)
+	Contains(t, reply.Text+fake.Last().Text(), "done", "A claw that grips.")
+	_, fetches := r.App.Plugins.WebProviders()
+	page, err := fetches[0].Fetch(t.Context(), "https://example.test/a")
+	Check(t, err)
+	Contains(t, page.Markdown, `"url": "https://example.test/a"`)
 }
 
 func TestWhatCannotBeInstalledIsNamed(t *testing.T) {

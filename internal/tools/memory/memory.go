@@ -23,7 +23,8 @@ type Settings struct {
 	MaxResults int
 	MinScore   float64
 	// Embedder is nil where search is by keywords alone.
-	Embedder *Embedder
+	Embedder    *Embedder
+	Transcripts Transcripts
 }
 
 // Marks knows what came from a session that had seen outside content.
@@ -34,9 +35,8 @@ type Marks interface {
 
 // Memory keeps the index. It is safe for concurrent use, and touches nothing until a search.
 type Memory struct {
-	Store       *store.Store
-	Marks       Marks
-	Transcripts Transcripts
+	Store *store.Store
+	Marks Marks
 
 	mu        sync.Mutex
 	notebooks map[int64]*notebook

@@ -14,7 +14,10 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/chela/chela/internal/agent"
 	. "github.com/chela/chela/internal/apptest"
+	"github.com/chela/chela/internal/model/modeltest"
+	"github.com/chela/chela/tool"
 )
 
 func TestMain(m *testing.M) { Main(m) }
@@ -146,6 +149,29 @@ func TestANoteFromAMarkedSessionIsOutsideContent(t *testing.T) {
 	}
 }
 
+func TestConversationsAreFoundByThoseWhoMaySeeThem(t *testing.T) {
+	fake := modeltest.New(t, modeltest.Script(modeltest.Say("好的"), modeltest.Say("noted"), modeltest.Say("noted")))
+	r := New(t, "{"+fake.Config()+"}")
+	say := func(session, words string) {
+		_, err := r.App.Agent.Run(t.Context(), agent.Turn{Caller: tool.Caller{Agent: "main", Session: session}, Text: words})
+		Check(t, err)
+	}
+	search := func(door tool.Door, session string) string {
+		r.Caller.Door, r.Caller.Session = door, session
+		return r.OK("memory_search", Args{"query": "数据库什么时候迁移", "corpus": "sessions"}).Text()
+	}
+	say("one", "周五下午讨论数据库迁移")
+	say("two", "hello")
+	Contains(t, search(tool.DoorCLI, ""), "session agent:main:one", "user: 周五下午", "assistant: 好的")
+	Contains(t, search(tool.DoorAgent, "agent:main:one"), "周五下午")
+	Contains(t, search(tool.DoorAgent, "agent:main:two"), "No matches")
+	say("two", "迁移完成了")
+	Contains(t, search(tool.DoorAgent, "agent:main:two"), "迁移完成了")
+	finds(r, "迁移")
+	Check(t, r.App.Agent.Reset(t.Context(), "agent:main:one"))
+	Lacks(t, search(tool.DoorCLI, ""), "周五下午")
+}
+
 func TestHybridSearchAndItsFallback(t *testing.T) {
 	var down atomic.Bool
 	var embedded atomic.Int64
@@ -206,7 +232,7 @@ func BenchmarkSearch(b *testing.B) {
 			searcher.TB, searcher.Caller.OneShot = b, test.oneShot
 			paths(searcher, "w1")
 			for b.Loop() {
-				r.Put("memory/fresh.md", test.query)
+				r.Put("memory/fresh.md", strings.Repeat(test.query+"\n", 9))
 				searcher.OK("memory_search", Args{"query": test.query}, "memory/fresh.md")
 			}
 		})

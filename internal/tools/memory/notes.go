@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -24,6 +25,8 @@ const (
 	// A watched tree is still scanned again after this many times the scan's own duration,
 	// for what no event reports, such as a change from another machine.
 	rescanFactor = 10_000
+	// scanShare is how many entries of a directory one goroutine looks at.
+	scanShare = 512
 )
 
 // places are the files and directories that hold an agent's notes.
@@ -111,40 +114,63 @@ func fileStamp(path string, info *unix.Stat_t) int64 {
 // scan stamps every note. Links below the roots are not followed. visit hears of each directory before it is listed.
 func (p places) scan(visit func(dir string)) (found stamps, problems []string) {
 	found = stamps{}
-	var walk func(parent int, name, path string)
-	walk = func(parent int, name, path string) {
-		var info unix.Stat_t
-		err := unix.Fstatat(parent, name, &info, unix.AT_SYMLINK_NOFOLLOW)
-		if kind := info.Mode & unix.S_IFMT; err == nil && kind == unix.S_IFREG && isNote(name) {
-			found[path] = fileStamp(path, &info)
-		} else if err == nil && kind == unix.S_IFDIR {
-			visit(path)
-			err = eachEntry(path, func(dir int, name string) { walk(dir, name, path+"/"+name) })
-		}
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			problems = append(problems, fmt.Sprintf("%s: %v", path, err))
+	var walk func(dir string, entries []entry)
+	walk = func(dir string, entries []entry) {
+		for _, e := range entries {
+			path := dir + e.name
+			if e.err == nil && e.kind == unix.S_IFREG && isNote(path) {
+				found[path] = e.stamp
+			} else if e.err == nil && e.kind == unix.S_IFDIR {
+				visit(path)
+				var below []entry
+				below, e.err = entriesOf(path)
+				walk(path+"/", below)
+			}
+			if e.err != nil && !errors.Is(e.err, fs.ErrNotExist) {
+				problems = append(problems, fmt.Sprintf("%s: %v", path, e.err))
+			}
 		}
 	}
 	for _, root := range p.roots {
-		walk(unix.AT_FDCWD, root.Real, root.Real)
+		walk("", []entry{entryOf(unix.AT_FDCWD, root.Real, root.Real)})
 	}
 	return found, problems
 }
 
-func eachEntry(path string, visit func(dir int, name string)) error {
+// entry is what a scan needs to know of a directory's entry.
+type entry struct {
+	name  string
+	kind  uint32
+	stamp int64
+	err   error
+}
+
+func entryOf(dir int, name, path string) entry {
+	var info unix.Stat_t
+	err := unix.Fstatat(dir, name, &info, unix.AT_SYMLINK_NOFOLLOW)
+	return entry{name, uint32(info.Mode & unix.S_IFMT), fileStamp(path, &info), err} //nolint:unconvert // Mode is narrower on macOS
+}
+
+// entriesOf looks at a large directory on all cores: these system calls are most of an unwatched search's time.
+func entriesOf(path string) ([]entry, error) {
 	dir, err := os.OpenFile(path, os.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW, 0)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer dir.Close()
 	names, err := dir.Readdirnames(0)
-	descriptor := int(dir.Fd())
-	for _, name := range names {
-		if name != ".git" && name != "node_modules" {
-			visit(descriptor, name)
-		}
+	names = slices.DeleteFunc(names, func(name string) bool { return name == ".git" || name == "node_modules" })
+	entries, descriptor := make([]entry, len(names)), int(dir.Fd())
+	var looking sync.WaitGroup
+	for start := 0; start < len(names); start += scanShare {
+		looking.Go(func() {
+			for i := start; i < min(start+scanShare, len(names)); i++ {
+				entries[i] = entryOf(descriptor, names[i], path+"/"+names[i])
+			}
+		})
 	}
-	return err
+	looking.Wait()
+	return entries, err
 }
 
 // identity changes when a root directory comes, goes or is replaced, which no watch reports.

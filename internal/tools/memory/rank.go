@@ -21,10 +21,10 @@ const (
 type shelf struct {
 	collection
 	source string
-	// visible holds the ids of the documents that may be found, and names their names. nil means all.
-	// A hit is checked by name, since another search may give an id to another document meanwhile.
-	visible map[int64]bool
-	names   map[string]bool
+	// visible holds the ids of the documents that may be found. nil means all.
+	// A hit is checked against sessions too, since another search may give an id to another document meanwhile.
+	visible  map[int64]bool
+	sessions map[string]Session
 }
 
 func (s shelf) shows(chunkID int64) bool { return s.visible == nil || s.visible[chunkID>>chunkBits] }
@@ -35,6 +35,7 @@ type hit struct {
 	id           int64
 	name, source string
 	score        float64
+	stranger     bool
 }
 
 // ranking scores text against one query.
@@ -171,8 +172,8 @@ func (r *ranking) rank(shelves []shelf, similar map[int64]float64, count int) ([
 		if err != nil {
 			return nil, err
 		}
-		if found && (s.names == nil || s.names[h.name]) {
-			h.score = r.score(searchable(h.name, h.passage))
+		if found && (s.visible == nil || s.sessions[h.name].Visible) {
+			h.score, h.stranger = r.score(searchable(h.name, h.passage)), s.sessions[h.name].Stranger
 			hits, top = append(hits, h), max(top, h.score)
 		}
 	}

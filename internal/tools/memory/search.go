@@ -102,7 +102,7 @@ func (m *Memory) search(ctx context.Context, args searchArgs, settings Settings,
 		}
 	}
 	if args.Corpus == "sessions" || args.Corpus == "all" || args.Corpus == "" && settings.Sessions {
-		sessions, err := m.sessionsShelf(ctx)
+		sessions, err := m.sessionsShelf(ctx, settings.Transcripts)
 		if err != nil {
 			return tool.Result{}, err
 		}
@@ -148,7 +148,7 @@ func (m *Memory) resultOf(h hit, p places) result {
 		Snippet: strings.TrimRight(h.text, " \n"), Source: h.source, Corpus: h.source,
 	}
 	if h.source == "sessions" {
-		r.Citation, r.Untrusted = "session "+h.name, m.Marks.Marked(h.name)
+		r.Citation, r.Untrusted = "session "+h.name, h.stranger || m.Marks.Marked(h.name)
 		return r
 	}
 	r.Path, r.Untrusted = workspace.Path{Real: h.name, Base: p.workspace}.String(), m.Marks.FileMarked(h.name)

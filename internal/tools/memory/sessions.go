@@ -22,11 +22,13 @@ type Session struct {
 	Version string
 	// Visible says that the caller may read it.
 	Visible bool
+	// Stranger says that someone other than the owner speaks in it.
+	Stranger bool
 }
 
 // sessionsShelf returns the current index of the conversations that the caller may see.
-func (m *Memory) sessionsShelf(ctx context.Context) (shelf, error) {
-	sessions, err := m.Transcripts.Sessions(tool.CallerOf(ctx))
+func (m *Memory) sessionsShelf(ctx context.Context, transcripts Transcripts) (shelf, error) {
+	sessions, err := transcripts.Sessions(tool.CallerOf(ctx))
 	if err != nil {
 		return shelf{}, err
 	}
@@ -34,9 +36,9 @@ func (m *Memory) sessionsShelf(ctx context.Context) (shelf, error) {
 	if err != nil {
 		return shelf{}, err
 	}
-	present, visible := stamps{}, map[string]bool{}
+	present, byKey := stamps{}, map[string]Session{}
 	for _, session := range sessions {
-		present[session.Key], visible[session.Key] = stampOf(hashOf(session.Key, session.Version)), session.Visible
+		present[session.Key], byKey[session.Key] = stampOf(hashOf(session.Key, session.Version)), session
 	}
 	outdated, err := c.outdated(present)
 	if err != nil {
@@ -45,8 +47,8 @@ func (m *Memory) sessionsShelf(ctx context.Context) (shelf, error) {
 	for _, key := range outdated {
 		// Transcripts lie in the store too, so they are read before the index takes it.
 		content, gone := "", fs.ErrNotExist
-		if shown, exists := visible[key]; shown {
-			content, err = m.Transcripts.Text(key)
+		if session, exists := byKey[key]; session.Visible {
+			content, err = transcripts.Text(key)
 			gone = nil
 		} else if exists {
 			continue
@@ -58,10 +60,10 @@ func (m *Memory) sessionsShelf(ctx context.Context) (shelf, error) {
 			return shelf{}, err
 		}
 	}
-	s := shelf{collection: c, source: "sessions", visible: map[int64]bool{}, names: visible}
+	s := shelf{collection: c, source: "sessions", visible: map[int64]bool{}, sessions: byKey}
 	indexed, err := c.documents()
 	for _, d := range indexed {
-		s.visible[d.id] = visible[d.name]
+		s.visible[d.id] = byKey[d.name].Visible
 	}
 	return s, err
 }
