@@ -13,9 +13,9 @@ type Action struct {
 	Gate string
 	// Off keeps it off until it is switched on. Moderation and the deletion of channels always are.
 	Off bool
-	// Run does it. A result that is not nil is shown to the model as JSON, marked as outside
-	// content, so keep it small; a *File is saved. Run is nil for poll, sticker, thread-reply
-	// and sendWithEffect, which reach Send through the outbox.
+	// Run does it. A result that is not nil is shown to the model as JSON, so keep it small;
+	// a *File is saved. Run is nil for poll, sticker, thread-reply and sendWithEffect, which
+	// reach Send through the outbox, and for a send that is listed to give it a Gate or more Takes.
 	Run func(context.Context, Args) (result any, err error)
 }
 

@@ -61,7 +61,7 @@ type Description struct {
 	// ChatRate, if set, limits the sends to one chat.
 	ChatRate func(to string) Rate
 	// Actions are what the channel can do, by the message tool's names. chela itself
-	// adds send, reply and broadcast, and with MaxFile sendAttachment and upload-file.
+	// adds send, reply and broadcast, with MaxFile sendAttachment and upload-file, and with delete unsend.
 	Actions map[string]Action
 }
 
@@ -143,7 +143,7 @@ type Incoming struct {
 	Address
 	// ID is the same each time that the service delivers this message, and unique in its chat.
 	ID string `json:"id"`
-	// Synthetic says that ID names no message that could be replied to, as with a button or on IRC.
+	// Synthetic says that ID names no message that could be replied to, as with a button.
 	Synthetic bool `json:"synthetic,omitempty"`
 	// Group says that the chat is not a direct one.
 	Group bool `json:"group,omitempty"`

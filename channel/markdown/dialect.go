@@ -1,33 +1,28 @@
 package markdown
 
 import (
-	"bytes"
-
-	"github.com/yuin/goldmark/ast"
-	"github.com/yuin/goldmark/extension"
-	"github.com/yuin/goldmark/parser"
-	"github.com/yuin/goldmark/text"
-	"github.com/yuin/goldmark/util"
+	"github.com/yuin/goldmark/v2/ast"
+	"github.com/yuin/goldmark/v2/extension"
+	"github.com/yuin/goldmark/v2/parser"
+	"github.com/yuin/goldmark/v2/text"
+	"github.com/yuin/goldmark/v2/util"
 )
 
 // newParser reads GitHub's Markdown, less the rules that swallow text: HTML and link definitions.
 func newParser() parser.Parser {
-	return parser.NewParser(
-		parser.WithBlockParsers(ranked(
+	return parser.New(
+		parser.WithDefaultParsers(false),
+		parser.WithBlockParsers(ranked[parser.BlockParser](
 			parser.NewSetextHeadingParser(), parser.NewThematicBreakParser(), shallow{parser.NewListParser()}, parser.NewListItemParser(),
 			parser.NewCodeBlockParser(), parser.NewATXHeadingParser(), parser.NewFencedCodeBlockParser(),
 			shallow{parser.NewBlockquoteParser()}, parser.NewParagraphParser(),
 		)...),
-		parser.WithInlineParsers(ranked(
-			parser.NewCodeSpanParser(), parser.NewLinkParser(), parser.NewAutoLinkParser(), parser.NewEmphasisParser(),
-			doubleTilde{extension.NewStrikethroughParser()}, extension.NewLinkifyParser(),
-		)...),
-		parser.WithParagraphTransformers(ranked(wholeTable{extension.NewTableParagraphTransformer()})...),
-		parser.WithASTTransformers(ranked(extension.NewTableASTTransformer())...),
+		parser.WithInlineParsers(ranked(parser.NewCodeSpanParser(), parser.NewLinkParser(), parser.NewAutoLinkParser(), parser.NewEmphasisParser())...),
+		parser.WithExtensions(extension.NewTableParser(), extension.NewLinkifyParser(), extension.NewStrikethroughParser(extension.WithParseDelimiterFunc(doubleTilde))),
 	)
 }
 
-func ranked(rules ...any) (all []util.PrioritizedValue) {
+func ranked[T any](rules ...T) (all []util.PrioritizedValue[T]) {
 	for rank, rule := range rules {
 		all = append(all, util.Prioritized(rule, rank))
 	}
@@ -45,29 +40,6 @@ func (s shallow) Open(parent ast.Node, reader text.Reader, pc parser.Context) (a
 }
 
 // doubleTilde keeps the single tildes of "1~2 or 3~4".
-type doubleTilde struct{ parser.InlineParser }
-
-func (d doubleTilde) Parse(parent ast.Node, reader text.Reader, pc parser.Context) ast.Node {
-	if line, _ := reader.PeekLine(); !bytes.HasPrefix(line, []byte("~~")) {
-		return nil
-	}
-	return d.InlineParser.Parse(parent, reader, pc)
-}
-
-// wholeTable leaves a table as text if a row is wider than the header, whose extra cells would be dropped.
-type wholeTable struct{ parser.ParagraphTransformer }
-
-func (w wholeTable) Transform(node *ast.Paragraph, reader text.Reader, pc parser.Context) {
-	columns := 0
-	for _, segment := range node.Lines().Sliced(0, node.Lines().Len()) {
-		line := bytes.TrimSpace(segment.Value(reader.Source()))
-		line = bytes.TrimSuffix(bytes.TrimPrefix(bytes.ReplaceAll(line, []byte(`\|`), []byte("x")), []byte("|")), []byte("|"))
-		cells := bytes.Count(line, []byte("|")) + 1
-		if columns == 0 && len(bytes.Trim(line, "|:- \t")) == 0 {
-			columns = cells
-		} else if columns > 0 && cells > columns {
-			return
-		}
-	}
-	w.ParagraphTransformer.Transform(node, reader, pc)
+func doubleTilde(block text.Reader, _ int, processor parser.DelimiterProcessor, pc parser.Context) ast.Node {
+	return parser.ParseDelimiter(block, 2, processor, pc)
 }

@@ -7,10 +7,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/yuin/goldmark/ast"
-	gfm "github.com/yuin/goldmark/extension/ast"
-	"github.com/yuin/goldmark/text"
-	"github.com/yuin/goldmark/util"
+	"github.com/yuin/goldmark/v2/ast"
+	gfm "github.com/yuin/goldmark/v2/extension/ast"
+	"github.com/yuin/goldmark/v2/util"
 )
 
 // Kind is a kind of formatting.
@@ -61,7 +60,7 @@ type span struct {
 func Parse(source string) Document {
 	source = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\x00", "").Replace(strings.ToValidUTF8(source, "\uFFFD"))
 	b := builder{source: []byte(source)}
-	b.blocks(newParser().Parse(text.NewReader(b.source)), "\n\n")
+	b.blocks(newParser().Parse(b.source), "\n\n")
 	return Document{b.out.String(), b.spans}
 }
 
@@ -92,7 +91,7 @@ func (b *builder) blocks(parent ast.Node, gap string) {
 	for node := parent.FirstChild(); node != nil; node = node.NextSibling() {
 		if node.PreviousSibling() != nil {
 			b.out.WriteString(gap)
-			if node.Kind() != ast.KindFencedCodeBlock && node.Kind() != ast.KindCodeBlock {
+			if node.Kind() != ast.KindCodeBlock {
 				b.out.WriteString(b.indent)
 			}
 		}
@@ -106,10 +105,8 @@ func (b *builder) block(node ast.Node) {
 		b.mark(Mark{Kind: Heading}, func() { b.inlines(node) })
 	case *ast.Blockquote:
 		b.mark(Mark{Kind: Quote}, func() { b.blocks(node, "\n\n") })
-	case *ast.FencedCodeBlock:
-		b.fenced(node)
 	case *ast.CodeBlock:
-		b.pre(node, "")
+		b.code(node)
 	case *ast.List:
 		b.list(node)
 	case *ast.ThematicBreak:
@@ -121,22 +118,13 @@ func (b *builder) block(node ast.Node) {
 	}
 }
 
-func (b *builder) fenced(node *ast.FencedCodeBlock) {
-	var info string
-	if node.Info != nil {
-		info = string(node.Info.Value(b.source))
-	}
+func (b *builder) code(node *ast.CodeBlock) {
+	info := node.Info.Str(b.source)
 	if len(info) > 20 || strings.Trim(strings.ToLower(info), "abcdefghijklmnopqrstuvwxyz0123456789+#.-_") != "" {
 		b.out.WriteString(info + "\n") // more than a language, so it is for the reader
 		info = ""
 	}
-	b.pre(node, info)
-}
-
-func (b *builder) pre(node ast.Node, language string) {
-	b.mark(Mark{Kind: Pre, Language: language}, func() {
-		b.out.WriteString(strings.TrimSuffix(string(node.Lines().Value(b.source)), "\n"))
-	})
+	b.mark(Mark{Kind: Pre, Language: info}, func() { b.out.WriteString(strings.TrimSuffix(node.Value.Str(b.source), "\n")) })
 }
 
 func (b *builder) list(list *ast.List) {
@@ -167,30 +155,24 @@ func (b *builder) inline(node ast.Node) {
 	children := func() { b.inlines(node) }
 	switch node := node.(type) {
 	case *ast.Text:
-		if node.IsRaw() {
-			b.out.WriteString(strings.ReplaceAll(string(node.Value(b.source)), "\n", " "))
-		} else {
-			b.out.WriteString(unescape(node.Value(b.source)))
-		}
+		b.out.WriteString(node.Value.Value(b.source))
 		if node.SoftLineBreak() || node.HardLineBreak() {
 			b.out.WriteString("\n" + b.indent)
 		}
 	case *ast.CodeSpan:
-		b.mark(Mark{Kind: Code}, children)
+		b.mark(Mark{Kind: Code}, func() { b.out.WriteString(strings.ReplaceAll(node.Value.Value(b.source), "\n", " ")) })
 	case *ast.Emphasis:
-		if node.Level == 1 {
-			b.mark(Mark{Kind: Italic}, children)
-		} else {
-			b.mark(Mark{Kind: Bold}, children)
-		}
+		b.mark(Mark{Kind: Italic}, children)
+	case *ast.Strong:
+		b.mark(Mark{Kind: Bold}, children)
 	case *gfm.Strikethrough:
 		b.mark(Mark{Kind: Strike}, children)
 	case *ast.Link:
-		b.link(unescape(node.Destination), unescape(node.Title), node)
+		b.link(node.Destination.Value(b.source), node.Title.Value(b.source), node)
 	case *ast.Image:
-		b.link(unescape(node.Destination), unescape(node.Title), node)
+		b.link(node.Destination.Value(b.source), node.Title.Value(b.source), node)
 	case *ast.AutoLink:
-		b.link(string(node.Label(b.source)), "", node)
+		b.link(node.Label.Str(b.source), "", node)
 	default:
 		children()
 	}
@@ -220,9 +202,5 @@ func (b *builder) link(url, title string, label ast.Node) {
 
 // safeURL percent-encodes what ends a URL in some markup.
 func safeURL(url string) string {
-	return strings.NewReplacer("(", "%28", ")", "%29", "|", "%7C", "'", "%27").Replace(string(util.URLEscape([]byte(url), false)))
-}
-
-func unescape(raw []byte) string {
-	return string(util.UnescapePunctuations(util.ResolveNumericReferences(util.ResolveEntityNames(raw))))
+	return strings.NewReplacer("(", "%28", ")", "%29", "|", "%7C", "'", "%27").Replace(string(util.URLEscape([]byte(url))))
 }

@@ -1,28 +1,29 @@
 package markdown
 
 import (
+	"bytes"
 	"strings"
 
 	"github.com/charmbracelet/x/ansi"
-	gfm "github.com/yuin/goldmark/extension/ast"
+	"github.com/yuin/goldmark/v2/ast"
+	gfm "github.com/yuin/goldmark/v2/extension/ast"
 )
 
 // widestColumn bounds padding, so that one long cell does not stretch every row.
 const widestColumn = 40
 
 func (b *builder) table(table *gfm.Table) {
-	var rows [][]string
-	widths := make([]int, len(table.Alignments))
-	for row := table.FirstChild(); row != nil; row = row.NextSibling() {
-		var cells []string
-		for cell := row.FirstChild(); cell != nil && len(cells) < len(widths); cell = cell.NextSibling() {
-			inner := builder{source: b.source}
-			inner.inlines(cell)
-			content := strings.ReplaceAll(inner.out.String(), "|", `\|`)
-			widths[len(cells)] = max(widths[len(cells)], min(ansi.StringWidth(content), widestColumn), 1)
-			cells = append(cells, content)
+	rows := [][]string{b.cells(table.FirstChild())}
+	if body := table.FirstChild().NextSibling(); body != nil {
+		for row := range body.Children() {
+			rows = append(rows, b.cells(row))
 		}
-		rows = append(rows, cells)
+	}
+	widths := make([]int, len(rows[0]))
+	for _, cells := range rows {
+		for column, cell := range cells {
+			widths[column] = max(widths[column], min(ansi.StringWidth(cell), widestColumn), 1)
+		}
 	}
 	for i, cells := range rows {
 		if i > 0 {
@@ -39,4 +40,20 @@ func (b *builder) table(table *gfm.Table) {
 			}
 		}
 	}
+}
+
+func (b *builder) cells(row ast.Node) (cells []string) {
+	for cell := range row.Children() {
+		inner := builder{source: b.source}
+		inner.inlines(cell)
+		// The parser drops cells that the header has no column for. They join the last one.
+		if source := cell.(*gfm.TableCell).Source(); cell.NextSibling() == nil && len(source) > 0 {
+			rest, _, _ := bytes.Cut(b.source[source[0].Stop:], []byte("\n"))
+			if rest = bytes.Trim(rest, "| \t"); len(rest) > 0 {
+				inner.out.WriteString("|" + string(rest))
+			}
+		}
+		cells = append(cells, strings.ReplaceAll(inner.out.String(), "|", `\|`))
+	}
+	return cells
 }

@@ -115,7 +115,9 @@ func pace(tx *store.Tx, route Route, l lane, now int64) (wait time.Duration, err
 }
 
 // headroom is how far ahead of its rate a burst may run.
-func headroom(rate channel.Rate) time.Duration { return rate.Every * time.Duration(max(rate.Burst-1, 0)) }
+func headroom(rate channel.Rate) time.Duration {
+	return rate.Every * time.Duration(max(rate.Burst-1, 0))
+}
 
 func holdUntil(tx *store.Tx, l lane, ms int64) error {
 	_, err := tx.Exec("INSERT INTO outbox_pace VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET free_ms = max(free_ms, excluded.free_ms)", l.channel, l.account, l.to, ms)

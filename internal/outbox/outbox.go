@@ -96,16 +96,19 @@ func (o *Outbox) Enqueue(item Item) (Receipt, error) {
 	if err != nil {
 		return Receipt{}, err
 	}
-	return o.EnqueuePrepared(prepared)
+	receipts, err := o.EnqueuePrepared(prepared)
+	return receipts[0], err
 }
 
-// EnqueuePrepared is Enqueue for what Prepare returned.
-func (o *Outbox) EnqueuePrepared(prepared Prepared) (receipt Receipt, err error) {
-	err = o.store.Durable(func(tx *store.Tx) error {
-		receipt, err = o.insert(tx, prepared)
+// EnqueuePrepared queues what Prepare returned, all or none.
+func (o *Outbox) EnqueuePrepared(all ...Prepared) ([]Receipt, error) {
+	receipts := make([]Receipt, len(all))
+	return receipts, o.store.Durable(func(tx *store.Tx) (err error) {
+		for i := 0; i < len(all) && err == nil; i++ {
+			receipts[i], err = o.insert(tx, all[i])
+		}
 		return err
 	})
-	return receipt, err
 }
 
 // EnqueueIn is Enqueue inside the caller's transaction: the item is sent only if that commits.

@@ -68,9 +68,9 @@ func (o *Outbox) List(limit int) ([]Receipt, error) {
 	return store.All(o.store, (*Receipt).fields, "SELECT "+receiptColumns+" FROM outbox ORDER BY id DESC LIMIT ?", limit)
 }
 
-// Reached reports whether anything was sent to this chat before, or is on its way there.
-func (o *Outbox) Reached(channel, account, to string) (bool, error) {
-	return o.store.Get([]any{new(int)}, "SELECT 1 FROM outbox WHERE channel = ? AND account = ? AND target = ? AND status != 'failed' LIMIT 1", channel, account, to)
+// Reached reports whether a source has sent anything to this chat, or has something on its way there.
+func (o *Outbox) Reached(source, channel, account, to string) (bool, error) {
+	return o.store.Get([]any{new(int)}, "SELECT 1 FROM outbox WHERE source = ? AND channel = ? AND account = ? AND target = ? AND status != 'failed' LIMIT 1", source, channel, account, to)
 }
 
 // Wait returns an item's receipt once it is final or, still queued, when the context ends.

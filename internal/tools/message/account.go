@@ -51,7 +51,10 @@ type Account struct {
 	source any
 }
 
-const defaultAccount = "default"
+const (
+	defaultAccount = "default"
+	noChannel      = "no channel is configured; run chela configure --section channels"
+)
 
 // AccountsOf opens each enabled account of a channel's section, the default one first.
 // open may fill in the settings, from getenv for one, which only serves the default account.
@@ -71,7 +74,7 @@ func AccountsOf[A interface{ Shared() config.ChannelSettings }](
 	}
 	for i, id := range ids {
 		settings, getenv := more.Accounts[id], cfg.Getenv
-		inherit(reflect.ValueOf(&settings).Elem(), reflect.ValueOf(top))
+		inherit(&settings, top)
 		if i > 0 {
 			getenv = func(string) string { return "" }
 		}
@@ -84,10 +87,14 @@ func AccountsOf[A interface{ Shared() config.ChannelSettings }](
 }
 
 // inherit fills the unset fields of a struct from another.
-func inherit(own, from reflect.Value) {
+func inherit[T any](own *T, from T) {
+	inheritFields(reflect.ValueOf(own).Elem(), reflect.ValueOf(from))
+}
+
+func inheritFields(own, from reflect.Value) {
 	for i := range own.NumField() {
 		if field := own.Field(i); field.Kind() == reflect.Struct {
-			inherit(field, from.Field(i))
+			inheritFields(field, from.Field(i))
 		} else if field.IsZero() {
 			field.Set(from.Field(i))
 		}
@@ -96,7 +103,7 @@ func inherit(own, from reflect.Value) {
 
 // Credential fills in a credential that the config left out: from its file if one is named, else from fallback.
 func Credential(cfg *config.Config, secret *config.Secret, file, fallback string) error {
-	if file != "" {
+	if *secret == "" && file != "" {
 		content, err := os.ReadFile(cfg.Abs(file))
 		if err != nil {
 			return err
@@ -118,6 +125,7 @@ func (a *Account) String() string {
 // describe asks the client what it can do, and applies the account's own limits.
 func (a *Account) describe() {
 	a.Description = a.Client.Describe()
+	a.Actions = actionsOf(a.Description)
 	if limit := a.Settings.TextChunkLimit; limit > 0 {
 		a.Format.Limit = min(limit, cmp.Or(a.Format.Limit, limit))
 	}
@@ -145,7 +153,7 @@ func (all accounts) find(name, id string) (*Account, error) {
 	names := all.channels()
 	switch name = strings.ToLower(name); {
 	case len(names) == 0:
-		return nil, tool.Errorf(tool.Unavailable, "no channel is configured; run chela configure --section channels")
+		return nil, tool.Errorf(tool.Unavailable, noChannel)
 	case name == "" && len(names) > 1:
 		return nil, tool.Errorf(tool.Ambiguous, "channel is missing; give one of %s", strings.Join(names, ", "))
 	case name == "":
