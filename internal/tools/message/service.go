@@ -1,0 +1,190 @@
+package message
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/chela/chela/channel"
+	"github.com/chela/chela/internal/outbox"
+	"github.com/chela/chela/internal/pairing"
+	"github.com/chela/chela/internal/store"
+	"github.com/chela/chela/tool"
+)
+
+// Service is what the tool and the listeners share. Its fields are set before its first use.
+type Service struct {
+	Channels  *Channels
+	Outbox    *outbox.Outbox
+	Pairing   pairing.Book
+	Store     *store.Store
+	Agent     Agent
+	Approvals Approvals
+	// Transcribe returns the words of a voice note, or "" if nothing here can tell them.
+	Transcribe func(ctx context.Context, caller tool.Caller, voice channel.File) (string, error)
+	// Home is the state directory.
+	Home string
+	Warn func(string)
+
+	mu      sync.Mutex
+	chats   map[string]*chat // by session, while one has messages to answer
+	changed chan struct{}    // tells Serve to look at the accounts again
+	working sync.WaitGroup
+}
+
+// Agent runs the conversations.
+type Agent interface {
+	// Turn runs one turn in the caller's session and returns what to answer, which may be nothing.
+	Turn(ctx context.Context, caller tool.Caller, prompt Prompt) (reply string, err error)
+	// Stop ends the session's turn, and reports whether there was one.
+	Stop(caller tool.Caller) bool
+	// Reset starts the session afresh.
+	Reset(ctx context.Context, caller tool.Caller) error
+	// Status describes the session for a person.
+	Status(ctx context.Context, caller tool.Caller) (string, error)
+}
+
+// Prompt is a chat message as a model gets it.
+type Prompt struct {
+	Text   string
+	Images []tool.Content
+	// Instructions are the config's for this chat.
+	Instructions string
+	// Untrusted says that someone other than the owner wrote some of it.
+	Untrusted bool
+}
+
+// Approvals holds the calls that wait for a yes.
+type Approvals struct {
+	Wait    func(ctx context.Context, id string) (tool.Decision, error)
+	Resolve func(id string, decision tool.Decision) error
+}
+
+const (
+	firstReconnect   = time.Second
+	longestReconnect = time.Minute
+	// refusedReconnect is the pause after a service has turned the account away. A new config does not wait for it.
+	refusedReconnect = 15 * time.Minute
+)
+
+// Serve listens on every account and answers what comes in, until the context ends.
+func (s *Service) Serve(ctx context.Context) {
+	changed := make(chan struct{}, 1)
+	s.mu.Lock()
+	s.changed, s.chats = changed, map[string]*chat{}
+	s.mu.Unlock()
+	defer s.working.Wait()
+	listening := map[*Account]func(){}
+	daily := time.NewTicker(24 * time.Hour)
+	defer daily.Stop()
+	for ctx.Err() == nil {
+		if s.follow(ctx, listening); len(listening) > 0 {
+			s.report("the inbox", s.resume(ctx))
+			s.report("the inbox", s.prune())
+		}
+		select {
+		case <-changed:
+		case <-daily.C:
+		case <-ctx.Done():
+		}
+	}
+}
+
+// Reloaded tells Serve that the accounts may have changed.
+func (s *Service) Reloaded() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	select {
+	case s.changed <- struct{}{}:
+	default:
+	}
+}
+
+// follow stops the listeners of accounts that have gone, and then starts those of new ones.
+func (s *Service) follow(ctx context.Context, listening map[*Account]func()) {
+	wanted := map[*Account]bool{}
+	for _, account := range s.Channels.current() {
+		wanted[account] = true
+	}
+	maps.DeleteFunc(listening, func(account *Account, stop func()) bool {
+		if !wanted[account] {
+			stop()
+		}
+		return !wanted[account]
+	})
+	for account := range wanted {
+		if listening[account] != nil {
+			continue
+		}
+		own, cancel := context.WithCancel(ctx)
+		stopped := make(chan struct{})
+		listening[account] = func() { cancel(); <-stopped }
+		s.working.Go(func() {
+			defer close(stopped)
+			s.listen(own, &inbox{Service: s, serving: ctx, account: account})
+		})
+	}
+}
+
+// listen keeps one account connected.
+func (s *Service) listen(ctx context.Context, in *inbox) {
+	if in.account.Problem != nil {
+		s.report(in.account.String()+" is not set up", in.account.Problem)
+		return
+	}
+	for pause := firstReconnect; ; pause = min(2*pause, longestReconnect) {
+		started := time.Now()
+		err := in.listenOnce(ctx)
+		if ctx.Err() != nil {
+			return
+		}
+		if time.Since(started) > longestReconnect {
+			pause = firstReconnect
+		}
+		wait := pause
+		if channel.Is(err, channel.Refused) {
+			wait = refusedReconnect
+		}
+		if err != nil && !in.down.Swap(true) {
+			s.report(in.account.String()+" is disconnected, and will keep trying", err)
+		}
+		if !sleep(ctx, wait) {
+			return
+		}
+	}
+}
+
+func (in *inbox) listenOnce(ctx context.Context) (err error) {
+	defer func() { // one channel's fault must not stop the others
+		if problem := recover(); problem != nil {
+			err = fmt.Errorf("the channel crashed: %v", problem)
+		}
+	}()
+	return in.account.Client.Listen(ctx, in)
+}
+
+// report warns of an error, if there is one.
+func (s *Service) report(what string, err error) {
+	if err != nil {
+		s.Warn(s.Channels.Config().Known.Mask(what + ": " + err.Error()))
+	}
+}
+
+// inboundLife is how long a message's id and files are kept. No service redelivers that late.
+const inboundLife = 30 * 24 * time.Hour
+
+func (s *Service) prune() error {
+	oldest := time.Now().Add(-inboundLife)
+	files, _ := filepath.Glob(filepath.Join(s.MediaDir("*"), "*")) // at worst nothing is found
+	for _, name := range files {
+		if info, err := os.Lstat(name); err == nil && info.ModTime().Before(oldest) {
+			s.report("an old file from a chat", os.Remove(name))
+		}
+	}
+	_, err := s.Store.Exec("DELETE FROM inbox WHERE state = 'done' AND at_ms < ?", oldest.UnixMilli())
+	return err
+}
