@@ -27,6 +27,7 @@ type section struct {
 func sections() []section {
 	return []section{
 		webSection(),
+		channelsSection(),
 	}
 }
 

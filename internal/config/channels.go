@@ -90,7 +90,8 @@ type ChatPolicy struct {
 
 // Commands is the commands section.
 type Commands struct {
-	OwnerAllowFrom []ID `json:"ownerAllowFrom" policy:"true" doc:"The owners, each as CHANNEL:ID."`
+	OwnerAllowFrom []ID  `json:"ownerAllowFrom" policy:"true" doc:"The owners, each as CHANNEL:ID."`
+	Restart        *bool `json:"restart" policy:"true" doc:"Let the gateway tool restart the gateway. Default true."`
 }
 
 // Messages is the messages section.

@@ -17,44 +17,19 @@ import (
 // lane is one chat's queue.
 type lane struct{ channel, account, to string }
 
-// wake makes sure that a worker will look at the lane.
+// wake makes sure that a worker will send a lane's parts.
 func (o *Outbox) wake(l lane) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	_, working := o.workers[l]
-	o.workers[l] = working
-	if !working && o.stopping.Err() == nil {
-		o.running.Go(func() { o.work(l) })
-	}
-}
-
-// work sends a lane's parts until none is left.
-func (o *Outbox) work(l lane) {
-	for o.stopping.Err() == nil {
+	o.workers.Wake(l, func() (more bool) {
 		wait, empty, err := o.step(l)
 		if err != nil && o.stopping.Err() == nil {
 			o.warn(fmt.Sprintf("the outbox is stuck for %s %s: %v", l.channel, l.to, err))
 			wait = 30 * time.Second
 		}
-		if empty && o.retire(l) {
-			return
-		}
 		if wait > 0 {
 			sleep(o.stopping, wait)
 		}
-	}
-}
-
-// retire reports whether the worker may end, which it may unless it was woken meanwhile.
-func (o *Outbox) retire(l lane) bool {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	if o.workers[l] {
-		o.workers[l] = false
-		return false
-	}
-	delete(o.workers, l)
-	return true
+		return !empty && o.stopping.Err() == nil
+	})
 }
 
 // step makes one attempt at the lane's next part, or says how long until one may be made.

@@ -19,6 +19,7 @@ import (
 	"github.com/chela/chela/channel"
 	"github.com/chela/chela/internal/rest"
 	"github.com/chela/chela/internal/store"
+	"github.com/chela/chela/internal/workers"
 )
 
 // Item is something to send.
@@ -73,10 +74,9 @@ type Outbox struct {
 	lockDir string
 	warn    func(string)
 
+	workers workers.Group[lane]
 	mu      sync.Mutex
-	workers map[lane]bool // whether more was queued since the worker last looked
 	changed chan struct{} // closed and replaced whenever a receipt changes
-	running sync.WaitGroup
 	// stopping ends waits, and aborted ends the attempts in flight too.
 	stopping, aborted context.Context
 	stop, abort       context.CancelFunc
@@ -84,7 +84,7 @@ type Outbox struct {
 
 // New returns the outbox in a state directory, without touching the disk.
 func New(db *store.Store, home string, warn func(string)) *Outbox {
-	o := &Outbox{store: db, lockDir: filepath.Join(home, "locks"), warn: warn, workers: map[lane]bool{}, changed: make(chan struct{})}
+	o := &Outbox{store: db, lockDir: filepath.Join(home, "locks"), warn: warn, changed: make(chan struct{})}
 	o.aborted, o.abort = context.WithCancel(context.Background())
 	o.stopping, o.stop = context.WithCancel(o.aborted)
 	return o
@@ -188,11 +188,9 @@ func (o *Outbox) prune() error {
 
 // Close lets the attempts in flight end, for a few seconds. Whatever else is queued stays queued.
 func (o *Outbox) Close() error {
-	o.mu.Lock()
 	o.stop()
-	o.mu.Unlock()
 	defer time.AfterFunc(5*time.Second, o.abort).Stop()
-	o.running.Wait()
+	o.workers.Close()
 	return nil
 }
 

@@ -49,12 +49,12 @@ CREATE TABLE inbox (
   chat       TEXT NOT NULL,
   message_id TEXT NOT NULL,
   session    TEXT NOT NULL,
-  state      TEXT NOT NULL,               -- waiting, running or done
-  message    TEXT NOT NULL,               -- emptied when done
+  message    TEXT,                        -- until the agent has it
   at_ms      INTEGER NOT NULL,
   UNIQUE (channel, account, chat, message_id)
 ) STRICT;
-CREATE INDEX inbox_open ON inbox (session, id) WHERE state != 'done';
+CREATE INDEX inbox_waiting ON inbox (session, id) WHERE message IS NOT NULL;
+CREATE INDEX inbox_recent ON inbox (session, at_ms);
 
 CREATE TABLE pairing (
   kind     TEXT NOT NULL,

@@ -2,6 +2,7 @@
 package message
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -102,6 +103,18 @@ func closeClient(account *Account) error {
 	}
 	return nil
 }
+
+// Try checks the credentials of a config's default account, and returns the bot's name.
+func (k Kind) Try(ctx context.Context, cfg *config.Config) (name string, err error) {
+	all := k.Accounts(cfg)
+	if len(all) == 0 {
+		return "", errors.New("the channel is not enabled")
+	}
+	return all[0].Try(ctx)
+}
+
+// Any reports whether there is an account.
+func (c *Channels) Any() bool { return len(c.current()) > 0 }
 
 // Route finds the account that the outbox sends by.
 func (c *Channels) Route(name, id string) (outbox.Route, error) {

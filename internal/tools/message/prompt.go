@@ -15,8 +15,7 @@ import (
 
 // prompt writes a message for the model, fetching its files.
 func (s *Service) prompt(ctx context.Context, from sender, caller tool.Caller) Prompt {
-	settings, _ := from.chat()
-	prompt := Prompt{Instructions: settings.SystemPrompt, Untrusted: caller.Stranger || from.Quoted != ""}
+	prompt := Prompt{Untrusted: caller.Stranger || from.Quoted != ""}
 	lines := []string{from.Text}
 	for _, attachment := range from.Attachments {
 		line, err := s.attach(ctx, &prompt, from, caller, attachment)
@@ -34,6 +33,9 @@ func (s *Service) prompt(ctx context.Context, from sender, caller tool.Caller) P
 	}
 	if from.Quoted != "" {
 		prompt.Text += "\n\nIt came with this. " + untrusted.Warning + "\n" + untrusted.Wrap("Quoted message", from.Quoted)
+	}
+	if settings, _ := from.chat(); settings.SystemPrompt != "" {
+		prompt.Text = "[The owner's standing instructions for this chat: " + settings.SystemPrompt + "]\n" + prompt.Text
 	}
 	return prompt
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/chela/chela/internal/outbox"
 	"github.com/chela/chela/internal/pairing"
 	"github.com/chela/chela/internal/store"
+	"github.com/chela/chela/internal/workers"
 	"github.com/chela/chela/tool"
 )
 
@@ -30,30 +31,29 @@ type Service struct {
 	Home string
 	Warn func(string)
 
+	workers workers.Group[string] // by session
+	said    sync.Map              // by session, during a turn: what the tool last sent to its chat
+
 	mu      sync.Mutex
-	chats   map[string]*chat // by session, while one has messages to answer
-	changed chan struct{}    // tells Serve to look at the accounts again
+	changed chan struct{} // tells Serve to look at the accounts again
 	working sync.WaitGroup
 }
 
-// Agent runs the conversations.
+// Agent runs the conversations. It answers through Busy, Approver and Reply.
 type Agent interface {
-	// Turn runs one turn in the caller's session and returns what to answer, which may be nothing.
-	Turn(ctx context.Context, caller tool.Caller, prompt Prompt) (reply string, err error)
-	// Stop ends the session's turn, and reports whether there was one.
-	Stop(caller tool.Caller) bool
-	// Reset starts the session afresh.
-	Reset(ctx context.Context, caller tool.Caller) error
-	// Status describes the session for a person.
-	Status(ctx context.Context, caller tool.Caller) (string, error)
+	// Post stores a message, once for its key, and has a turn answer it.
+	Post(caller tool.Caller, key string, prompt Prompt) error
+	Stop(session string) error
+	// Reset stops a session and starts it afresh.
+	Reset(ctx context.Context, session string) error
+	// Status describes a session for a person.
+	Status(session string) (string, error)
 }
 
 // Prompt is a chat message as a model gets it.
 type Prompt struct {
 	Text   string
 	Images []tool.Content
-	// Instructions are the config's for this chat.
-	Instructions string
 	// Untrusted says that someone other than the owner wrote some of it.
 	Untrusted bool
 }
@@ -71,12 +71,13 @@ const (
 	refusedReconnect = 15 * time.Minute
 )
 
-// Serve listens on every account and answers what comes in, until the context ends.
+// Serve listens on every account and answers what comes in, until the context ends. It is called once.
 func (s *Service) Serve(ctx context.Context) {
 	changed := make(chan struct{}, 1)
 	s.mu.Lock()
-	s.changed, s.chats = changed, map[string]*chat{}
+	s.changed = changed
 	s.mu.Unlock()
+	defer s.workers.Close()
 	defer s.working.Wait()
 	listening := map[*Account]func(){}
 	daily := time.NewTicker(24 * time.Hour)
@@ -185,6 +186,6 @@ func (s *Service) prune() error {
 			s.report("an old file from a chat", os.Remove(name))
 		}
 	}
-	_, err := s.Store.Exec("DELETE FROM inbox WHERE state = 'done' AND at_ms < ?", oldest.UnixMilli())
+	_, err := s.Store.Exec("DELETE FROM inbox WHERE message IS NULL AND at_ms < ?", oldest.UnixMilli())
 	return err
 }

@@ -16,11 +16,12 @@ import (
 // Tool returns the message tool as a config's channels shape it.
 func (s *Service) Tool(cfg *config.Config) tool.Tool {
 	s.Channels.mu.Lock()
-	all := s.Channels.build(cfg)
+	all, ownChannels := s.Channels.build(cfg), len(s.Channels.registered) > 0
 	s.Channels.mu.Unlock()
 	usable := slices.DeleteFunc(slices.Clone(all), func(account *Account) bool { return account.Problem != nil })
 	spec := tool.Spec{
-		Name: "message", Group: "messaging", Destructive: true, OpenWorld: true, Daemon: true,
+		Name: "message", Group: "messaging", Destructive: true, OpenWorld: true,
+		Daemon: !ownChannels, // the gateway lacks a channel that this program has registered
 		Doc:    "Send and manage chat messages. channel and target default to the current chat. Long text is split.",
 		Narrow: func(schema *tool.Schema) { narrow(schema, usable, cfg) },
 	}

@@ -2,187 +2,100 @@ package message
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
+	"fmt"
+	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/chela/chela/channel"
 	"github.com/chela/chela/internal/outbox"
-	"github.com/chela/chela/internal/store"
 	"github.com/chela/chela/internal/text"
 	"github.com/chela/chela/tool"
 )
 
-// chat is a session whose messages are being answered, one turn each and in order. Service.mu guards it.
-type chat struct {
-	// again says that a message has come since its worker last looked.
-	again bool
-	// cancel ends the present turn, and said is what the tool last sent to the chat in it.
-	cancel context.CancelCauseFunc
-	said   string
-}
-
-var errStopped = errors.New("the owner stopped it")
-
-const interrupted = "I was restarted while working on that, and may have done part of it. Ask again if you want me to go on."
-
-// resume takes up the messages that an earlier run left.
-func (s *Service) resume(ctx context.Context) error {
-	sessions, err := store.All(s.Store, func(key *string) []any { return []any{key} }, "SELECT DISTINCT session FROM inbox WHERE state != 'done'")
-	for _, session := range sessions {
-		s.wake(ctx, session)
+// Busy shows in a turn's chat that the bot is typing, until ended is called.
+func (s *Service) Busy(caller tool.Caller) (ended func()) {
+	chat := caller.Chat
+	if chat == nil {
+		return func() {}
 	}
-	return err
-}
-
-// wake makes sure that a worker will look at a session's messages.
-func (s *Service) wake(ctx context.Context, session string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if working := s.chats[session]; working != nil {
-		working.again = true
-		return
-	}
-	s.chats[session] = &chat{}
-	s.working.Go(func() {
-		for ctx.Err() == nil {
-			found, err := s.answerNext(ctx, session)
-			if err != nil {
-				s.report("the inbox", err)
-				sleep(ctx, 30*time.Second)
-			} else if !found && s.retire(session) {
-				return
-			}
-		}
-	})
-}
-
-func (s *Service) retire(session string) (retired bool) {
-	s.withChat(session, func(c *chat) {
-		if retired, c.again = !c.again, false; retired {
-			delete(s.chats, session)
-		}
-	})
-	return retired
-}
-
-func (s *Service) withChat(session string, use func(*chat)) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if c := s.chats[session]; c != nil {
-		use(c)
-	}
-}
-
-func (s *Service) noteSaid(session, text string) {
-	s.withChat(session, func(c *chat) { c.said = strings.TrimSpace(text) })
-}
-
-// stop ends a session's turn, whoever started it, and reports whether there was one.
-func (s *Service) stop(caller tool.Caller) bool {
-	var cancel context.CancelCauseFunc
-	s.withChat(caller.Session, func(c *chat) { cancel = c.cancel })
-	if cancel != nil {
-		cancel(errStopped)
-	}
-	return s.Agent.Stop(caller) || cancel != nil
-}
-
-// answerNext deals with a session's oldest message, if it has one.
-func (s *Service) answerNext(ctx context.Context, session string) (found bool, err error) {
-	var id int64
-	var name, account, state, encoded string
-	found, err = s.Store.Get([]any{&id, &name, &account, &state, &encoded},
-		"SELECT id, channel, account, state, message FROM inbox WHERE session = ? AND state != 'done' ORDER BY id LIMIT 1", session)
-	if !found {
-		return false, err
-	}
-	from := sender{cfg: s.Channels.Config()}
-	if from.account, err = s.Channels.current().find(name, account); err != nil {
-		return false, nil //nolint:nilerr // it waits for a config that has the account again
-	}
-	if err := json.Unmarshal([]byte(encoded), &from.Incoming); err != nil {
-		return true, err
-	}
-	// The sender may have lost the right to an answer while the message waited.
-	admitted, err := s.admit(from)
-	var reply string
-	switch {
-	case err != nil || !admitted:
-	case state == "running": // to run it again could repeat what its tools did
-		reply = interrupted
-	default:
-		reply, err = s.answer(ctx, id, session, from)
-	}
-	if err != nil || ctx.Err() != nil && reply == "" {
-		return true, err
-	}
-	return true, s.finish(id, from, reply)
-}
-
-// finish closes a message and queues its reply, both or neither.
-func (s *Service) finish(id int64, from sender, reply string) error {
-	return s.Store.Durable(func(tx *store.Tx) error {
-		for reply != "" {
-			piece := text.Head(reply, outbox.MaxText)
-			if _, err := s.Outbox.EnqueueIn(tx, from.reply(piece)); tool.CodeOf(err) != tool.Failed {
-				s.report("a reply on "+from.account.String(), err)
-			} else if err != nil {
-				return err
-			}
-			reply = reply[len(piece):]
-		}
-		_, err := tx.Exec("UPDATE inbox SET state = 'done', message = '' WHERE id = ?", id)
-		return err
-	})
-}
-
-// answer runs a message's turn. Its error is the store's; a failed turn is a reply.
-func (s *Service) answer(ctx context.Context, id int64, session string, from sender) (reply string, err error) {
-	caller := from.caller()
-	if _, isCommand := from.command(); isCommand && !caller.Stranger { // only /new is queued
-		if err := s.Agent.Reset(ctx, caller); err != nil {
-			return verbatim(err.Error()), nil //nolint:nilerr // the owner is told
-		}
-		return "Started a new conversation.", nil
-	}
-	if !caller.Stranger {
-		caller.Approve = s.approver(from)
-	}
-	turn, cancel := context.WithCancelCause(ctx)
-	s.withChat(session, func(c *chat) { c.cancel, c.said = cancel, "" })
+	s.said.Store(caller.Session, "")
+	ctx, cancel := context.WithCancel(context.Background())
 	var typing sync.WaitGroup
-	defer typing.Wait()
-	defer cancel(nil)
-	defer s.withChat(session, func(c *chat) { c.cancel = nil })
-	if typist, ok := from.account.Client.(channel.Typist); ok {
-		typing.Go(func() { typist.Typing(turn, from.Incoming) })
-	}
-	prompt := s.prompt(turn, from, caller)
-	if turn.Err() != nil {
-		return "", nil //nolint:nilerr // stopped before it began
-	}
-	err = s.Store.Durable(func(tx *store.Tx) error {
-		_, err := tx.Exec("UPDATE inbox SET state = 'running' WHERE id = ?", id)
-		return err
-	})
-	if err != nil {
-		return "", err
-	}
-	reply, failure := s.Agent.Turn(turn, caller, prompt)
-	s.withChat(session, func(c *chat) {
-		if strings.TrimSpace(reply) == c.said {
-			reply = ""
+	// Only someone who wrote is waiting: a scheduled job has no sender.
+	if account, err := s.Channels.current().find(chat.Channel, chat.Account); err == nil && chat.SenderID != "" {
+		if typist, ok := account.Client.(channel.Typist); ok {
+			typing.Go(func() {
+				typist.Typing(ctx, channel.Incoming{
+					Address: channel.Address{To: chat.To, Thread: chat.Thread}, ID: chat.MessageID, Synthetic: chat.MessageID == "", Group: chat.Group, SenderID: chat.SenderID,
+				})
+			})
 		}
-	})
-	if failure == nil || turn.Err() != nil {
-		return reply, nil
 	}
-	s.report("a turn on "+from.account.String(), failure)
-	if caller.Stranger {
-		return "Sorry, something went wrong.", nil
+	return func() {
+		cancel()
+		typing.Wait()
+		s.said.Delete(caller.Session)
 	}
-	return "That failed:\n\n" + verbatim(failure.Error()), nil
+}
+
+// noteSaid remembers what the tool has sent to the chat of a running turn.
+func (s *Service) noteSaid(session, message string) {
+	if earlier, running := s.said.Load(session); running {
+		s.said.CompareAndSwap(session, earlier, strings.TrimSpace(message))
+	}
+}
+
+// Reply queues a turn's last message for its chat, unless the model has just sent that very text there itself.
+func (s *Service) Reply(caller tool.Caller, key, message string) error {
+	if said, _ := s.said.Load(caller.Session); said == strings.TrimSpace(message) {
+		return nil
+	}
+	for n := 0; strings.TrimSpace(message) != ""; n++ {
+		piece := text.Head(message, outbox.MaxText)
+		if _, err := s.Outbox.Enqueue(replyIn(caller.Chat, fmt.Sprint(key, ":", n), piece)); err != nil {
+			return err
+		}
+		message = message[len(piece):]
+	}
+	return nil
+}
+
+// replyIn is an answer in a chat. In a group it quotes the message, so that it is clear who is meant.
+func replyIn(chat *tool.Chat, key, markdown string) outbox.Item {
+	item := outbox.Item{Key: key, Source: "reply", Channel: chat.Channel, Account: chat.Account, To: chat.To, Thread: chat.Thread, Text: markdown}
+	if chat.Group {
+		item.ReplyTo = chat.MessageID
+	}
+	return item
+}
+
+func (s *Service) say(chat *tool.Chat, key, markdown string) {
+	_, err := s.Outbox.Enqueue(replyIn(chat, key, markdown))
+	s.report("a reply on "+chat.Channel, err)
+}
+
+// Approver returns the way to ask in the chat where an owner set a turn off, or nil if no owner did.
+// Anyone there may press a button, but only an owner's press counts.
+func (s *Service) Approver(caller tool.Caller) tool.Approver {
+	chat := caller.Chat
+	if chat == nil || caller.Stranger || !slices.Contains(ownersOn(s.Channels.Config(), chat.Channel), chat.SenderID) {
+		return nil
+	}
+	return func(ctx context.Context, request tool.Request) (tool.Decision, error) {
+		question := replyIn(chat, "", verbatim(request.Question()))
+		question.Source, question.Buttons = "approval", make([][]channel.Button, 1)
+		for _, choice := range request.Choices() {
+			question.Buttons[0] = append(question.Buttons[0], channel.Button{Label: string(choice), Value: "/approve " + request.ID + " " + string(choice)})
+		}
+		if _, err := s.Outbox.Enqueue(question); err != nil {
+			return tool.Deny, err
+		}
+		return s.Approvals.Wait(ctx, request.ID)
+	}
+}
+
+// verbatim returns Markdown that shows text exactly, as an indented block of code.
+func verbatim(text string) string {
+	return "    " + strings.NewReplacer("\n", "\n    ", "\r", "").Replace(text) + "\n"
 }
