@@ -90,8 +90,7 @@ type ChatPolicy struct {
 
 // Commands is the commands section.
 type Commands struct {
-	OwnerAllowFrom []ID  `json:"ownerAllowFrom" policy:"true" doc:"The owners, each as CHANNEL:ID."`
-	Restart        *bool `json:"restart" policy:"true" doc:"Let the gateway tool restart the gateway. Default true."`
+	OwnerAllowFrom []ID `json:"ownerAllowFrom" policy:"true" doc:"The owners, each as CHANNEL:ID."`
 }
 
 // Messages is the messages section.
