@@ -20,7 +20,16 @@ type family struct {
 	extinct atomic.Bool
 }
 
-func newTag(helperPID int, serial uint64) uint64 { return uint64(helperPID)<<32 | serial&(1<<32-1) }
+// jailedBit is set in the tags of programs in a jail.
+const jailedBit = 1 << 31
+
+func newTag(helperPID int, serial uint64) uint64 { return uint64(helperPID)<<32 | serial&(jailedBit-1) }
+
+// Family identifies the program and its descendants.
+func (p *Process) Family() uint64 { return p.tag }
+
+// FamilyOf returns the Family that a process or thread belongs to.
+func FamilyOf(pid int) uint64 { return tagOf(pid) }
 
 func startedBy(tag uint64, helperPID int) bool { return tag>>32 == uint64(helperPID) }
 

@@ -22,10 +22,14 @@ const (
 // initialized guards against starting a program that would run its own main instead of the helper.
 var initialized atomic.Bool
 
-// request asks the helper to start a program.
+// request asks the helper to start a program, or to open or close a jail.
 type request struct {
 	Spec Spec
 	Tag  uint64
+	// Jail numbers the jail that the request concerns. 0 is none.
+	Jail  uint64
+	Open  *Walls
+	Close bool
 }
 
 // event answers a request or reports the end of a program. It travels as raw fields.
@@ -39,7 +43,7 @@ type event struct {
 // Init must come first in main. In the helper process it never returns.
 func Init() {
 	if os.Args[0] == helperName {
-		(&helper{link: os.Stdin, programs: map[int]bool{}, spawned: make(chan struct{}, 1)}).run()
+		(&helper{link: os.Stdin, programs: map[int]bool{}, jails: map[uint64]jailer{}, spawned: make(chan struct{}, 1)}).run()
 	}
 	initialized.Store(true)
 }
@@ -47,6 +51,7 @@ func Init() {
 type helper struct {
 	link    *os.File
 	spawned chan struct{}
+	jails   map[uint64]jailer
 
 	mu       sync.Mutex // orders a start before its exit, and shutdown after both
 	programs map[int]bool
@@ -54,7 +59,8 @@ type helper struct {
 
 func (h *helper) run() {
 	_ = os.WriteFile("/proc/self/comm", []byte(helperName), 0) // only for people who list processes
-	if unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) != nil {
+	// Jailed programs share a Landlock domain with one of these threads. Only not being dumpable keeps them from tracing it.
+	if unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) != nil || unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0) != nil {
 		os.Exit(1)
 	}
 	// Handling these also gives programs their defaults, even if chela was started with them ignored.
@@ -70,7 +76,15 @@ func (h *helper) run() {
 		if err != nil {
 			h.shutDown()
 		}
-		h.start(r, files)
+		switch {
+		case r.Open != nil:
+			h.openJail(r.Jail, *r.Open, files[0])
+		case r.Close:
+			close(h.jails[r.Jail])
+			delete(h.jails, r.Jail)
+		default:
+			h.start(r, files)
+		}
 	}
 }
 
@@ -84,9 +98,7 @@ func (h *helper) receive() (r request, files []int, err error) {
 	if err != nil || size < len(length) {
 		return r, nil, io.EOF
 	}
-	if messages, _ := unix.ParseSocketControlMessage(control[:controlSize]); len(messages) > 0 {
-		files, _ = unix.ParseUnixRights(&messages[0]) // chela sends nothing else
-	}
+	files = rightsIn(control[:controlSize])
 	body := make([]byte, binary.LittleEndian.Uint32(length[:]))
 	if _, err := io.ReadFull(h.link, body); err != nil {
 		return r, nil, err
@@ -102,15 +114,19 @@ func (h *helper) start(r request, files []int) {
 		attributes.Files = append(attributes.Files, uintptr(file))
 	}
 	wearTag(r.Tag)
-	pid, err := syscall.ForkExec(r.Spec.Path, r.Spec.Args, attributes)
+	pid, err := 0, error(syscall.EBADF) // for a jail that is closed
+	start := func() { pid, err = syscall.ForkExec(r.Spec.Path, r.Spec.Args, attributes) }
+	if r.Jail == 0 {
+		start()
+	} else if jail, open := h.jails[r.Jail]; open {
+		jail.do(start)
+	}
 	wearTag(unix.RLIM_INFINITY)
 	for _, file := range files {
 		unix.Close(file)
 	}
 	if err != nil {
-		errno := syscall.EINVAL
-		errors.As(err, &errno)
-		h.report(event{Errno: uint32(errno)})
+		h.fail(err)
 		return
 	}
 	h.programs[pid] = true
@@ -141,10 +157,20 @@ func (h *helper) reap() {
 	}
 }
 
-func (h *helper) report(e event) {
+func (h *helper) fail(err error) {
+	errno := syscall.EINVAL
+	errors.As(err, &errno)
+	h.report(event{Errno: uint32(errno)})
+}
+
+func (h *helper) report(e event, files ...int) {
+	var rights []byte
+	if len(files) > 0 {
+		rights = unix.UnixRights(files...)
+	}
 	encoded, _ := binary.Append(nil, binary.LittleEndian, e) // fixed-size fields always encode
 	// Not through os.File, which ends the process on a broken pipe. If chela is gone, the next read says so.
-	_ = unix.Sendto(int(h.link.Fd()), encoded, unix.MSG_NOSIGNAL, nil)
+	_ = unix.Sendmsg(int(h.link.Fd()), encoded, rights, nil, unix.MSG_NOSIGNAL)
 }
 
 func hasChildren() bool {

@@ -25,25 +25,38 @@ type Launcher struct {
 type helperLink struct {
 	pid     int
 	conn    *net.UnixConn
-	started chan event // the answer to the one request in flight
+	answers chan answer // to the one request in flight
 	gone    chan struct{}
 	next    atomic.Pointer[Process]
 	serial  uint64
 }
 
+// answer is an event, with the descriptors that came along.
+type answer struct {
+	event
+	files []int
+}
+
 // Start runs a program. files are its standard input, output and error, then any more.
-func (l *Launcher) Start(spec Spec, files ...*os.File) (_ *Process, err error) {
+func (l *Launcher) Start(spec Spec, files ...*os.File) (*Process, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	if err := l.connect(); err != nil {
+		return nil, err
+	}
+	return l.helper.start(spec, 0, files)
+}
+
+func (l *Launcher) connect() (err error) {
 	if l.closed {
-		return nil, errors.New("chela is shutting down")
+		return errors.New("chela is shutting down")
 	}
 	if l.helper == nil || l.helper.isGone() {
 		if l.helper, err = startHelper(); err != nil {
-			return nil, fmt.Errorf("cannot start the helper process: %w", err)
+			return fmt.Errorf("cannot start the helper process: %w", err)
 		}
 	}
-	return l.helper.start(spec, files)
+	return nil
 }
 
 // Close ends everything that was started.
@@ -79,7 +92,7 @@ func startHelper() (*helperLink, error) {
 	if err != nil {
 		return nil, errors.Join(err, conn.Close())
 	}
-	link := &helperLink{pid: child.Pid, started: make(chan event, 1), gone: make(chan struct{})}
+	link := &helperLink{pid: child.Pid, answers: make(chan answer, 1), gone: make(chan struct{})}
 	link.conn, _ = conn.(*net.UnixConn)
 	go link.listen(child)
 	return link, nil
@@ -94,20 +107,30 @@ func (h *helperLink) isGone() bool {
 	}
 }
 
-func (h *helperLink) start(spec Spec, files []*os.File) (*Process, error) {
+func (h *helperLink) start(spec Spec, jail uint64, files []*os.File) (*Process, error) {
 	h.serial++
 	process := &Process{terminal: spec.Terminal, done: make(chan struct{})}
-	process.tag = newTag(h.pid, h.serial)
+	if process.tag = newTag(h.pid, h.serial); jail != 0 {
+		process.tag |= jailedBit
+	}
 	h.next.Store(process)
-	if err := h.send(request{Spec: spec, Tag: process.tag}, files); err != nil {
+	if _, err := h.ask(request{Spec: spec, Tag: process.tag, Jail: jail}, files); err != nil {
+		return nil, err
+	}
+	return process, nil
+}
+
+// ask sends a request and returns the descriptors in its answer.
+func (h *helperLink) ask(r request, files []*os.File) ([]int, error) {
+	if err := h.send(r, files); err != nil {
 		return nil, fmt.Errorf("cannot reach the helper process: %w", err)
 	}
 	select {
-	case answer := <-h.started:
+	case answer := <-h.answers:
 		if answer.Errno != 0 {
 			return nil, syscall.Errno(answer.Errno)
 		}
-		return process, nil
+		return answer.files, nil
 	case <-h.gone:
 		return nil, errors.New("the helper process ended; try again")
 	}
@@ -131,18 +154,36 @@ func (h *helperLink) send(r request, files []*os.File) error {
 	return err
 }
 
+func (h *helperLink) receive() (a answer, err error) {
+	encoded, control := make([]byte, binary.Size(a.event)), make([]byte, unix.CmsgSpace(4))
+	size, controlSize, _, _, err := h.conn.ReadMsgUnix(encoded, control)
+	if err != nil {
+		return a, err
+	}
+	a.files = rightsIn(control[:controlSize])
+	_, err = binary.Decode(encoded[:size], binary.LittleEndian, &a.event) // so short a message arrives whole
+	return a, err
+}
+
+func rightsIn(control []byte) (files []int) {
+	if messages, _ := unix.ParseSocketControlMessage(control); len(messages) > 0 {
+		files, _ = unix.ParseUnixRights(&messages[0]) // nothing else is sent
+	}
+	return files
+}
+
 func (h *helperLink) listen(child *os.Process) {
 	running := map[uint32]*Process{}
 	for {
-		var e event
-		if binary.Read(h.conn, binary.LittleEndian, &e) != nil {
+		e, err := h.receive()
+		if err != nil {
 			break
 		}
 		if !e.Ended {
-			if process := h.next.Load(); e.Errno == 0 {
+			if process := h.next.Load(); e.PID != 0 {
 				process.PID, running[e.PID] = int(e.PID), process
 			}
-			h.started <- e
+			h.answers <- e
 		} else if process := running[e.PID]; process != nil {
 			delete(running, e.PID)
 			process.exit = exitOf(syscall.WaitStatus(e.Status))

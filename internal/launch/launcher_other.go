@@ -68,3 +68,6 @@ func (l *Launcher) Close() error {
 }
 
 func (p *Process) signal(signal syscall.Signal) bool { return syscall.Kill(-p.PID, signal) == nil }
+
+// Family identifies the program and its descendants.
+func (p *Process) Family() uint64 { return uint64(p.PID) }

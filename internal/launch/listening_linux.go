@@ -11,13 +11,35 @@ import (
 // Listening reports whether something listens on a TCP port, and all that does so
 // belongs to these programs or their descendants.
 func Listening(programs []*Process, port uint16) bool {
-	sockets := listeners(port)
+	return heldBy(listeners(port), func(pid int) bool {
+		tag := tagOf(pid)
+		return slices.ContainsFunc(programs, func(p *Process) bool { return p.tag == tag })
+	})
+}
+
+// Listening reports whether something listens on a TCP port, and all that does so is jailed.
+func (j *Jail) Listening(port uint16) bool { return heldBy(listeners(port), j.Holds) }
+
+// OwnsName reports whether a name in the abstract socket namespace is bound, and only by what is jailed.
+func (j *Jail) OwnsName(name string) bool {
+	const inode = 6
+	sockets, ending := map[string]bool{}, " @"+strings.ReplaceAll(name, "\x00", "@")+"\n"
+	table, _ := os.ReadFile("/proc/net/unix") // without it no name is known
+	for line := range strings.Lines(string(table)) {
+		// A connection that has not been accepted yet has no inode.
+		if row := strings.Fields(line); len(row) > inode && row[inode] != "0" && strings.HasSuffix(line, ending) {
+			sockets["socket:["+row[inode]+"]"] = true
+		}
+	}
+	return heldBy(sockets, j.Holds)
+}
+
+func heldBy(sockets map[string]bool, member func(pid int) bool) bool {
 	if len(sockets) == 0 {
 		return false
 	}
 	for _, pid := range allPIDs() {
-		tag := tagOf(pid)
-		if !slices.ContainsFunc(programs, func(p *Process) bool { return p.tag == tag }) {
+		if !member(pid) {
 			continue
 		}
 		dir := "/proc/" + strconv.Itoa(pid) + "/fd/"

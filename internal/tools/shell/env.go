@@ -14,7 +14,7 @@ import (
 const usualPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 // environment builds a command's variables: chela's own less its secrets, then the call's.
-func environment(cfg *config.Config, settings config.Exec, args execArgs, dir string) ([]string, error) {
+func environment(cfg *config.Config, settings config.Exec, args execArgs, dir string, fromSkills map[string]config.Secret) ([]string, error) {
 	vars := make(map[string]string, len(cfg.Environ)+16)
 	for _, entry := range cfg.Environ {
 		name, value, _ := strings.Cut(entry, "=")
@@ -27,14 +27,12 @@ func environment(cfg *config.Config, settings config.Exec, args execArgs, dir st
 			vars[name] = value
 		}
 	}
-	for name, value := range settings.Env {
-		vars[name] = string(value)
+	for _, configured := range []map[string]config.Secret{fromSkills, settings.Env} {
+		for name, value := range configured {
+			vars[name] = string(value)
+		}
 	}
-	var path []string
-	for _, prepended := range settings.PathPrepend {
-		path = append(path, cfg.Abs(prepended))
-	}
-	vars["PATH"] = strings.Join(append(path, cmp.Or(vars["PATH"], usualPath)), ":")
+	vars["PATH"] = searchPath(cfg, settings)
 	vars["PWD"], vars["SHLVL"], vars["CHELA_SHELL"] = dir, "1", "exec"
 	if args.PTY {
 		vars["TERM"] = "xterm-256color" // what the emulator is, whatever chela itself runs in
@@ -57,6 +55,15 @@ func environment(cfg *config.Config, settings config.Exec, args execArgs, dir st
 	}
 	slices.Sort(env)
 	return env, nil
+}
+
+// searchPath is the PATH of a command that sets none itself.
+func searchPath(cfg *config.Config, settings config.Exec) string {
+	var path []string
+	for _, prepended := range settings.PathPrepend {
+		path = append(path, cfg.Abs(prepended))
+	}
+	return strings.Join(append(path, cmp.Or(string(settings.Env["PATH"]), lookupEnv(cfg.Environ, "PATH"), usualPath)), ":")
 }
 
 // changesShell reports whether inheriting a variable would make a line mean something other than it says.

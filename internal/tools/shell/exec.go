@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -44,17 +46,18 @@ type execArgs struct {
 }
 
 type shell struct {
-	cfg   *config.Config
-	jobs  *Jobs
-	hosts map[string]Host
+	cfg      *config.Config
+	jobs     *Jobs
+	hosts    Hosts
+	skillEnv func(tool.Caller) map[string]config.Secret
 }
 
-// Tools returns exec and process. hosts holds what exists of "sandbox", "gateway" and "node".
-func Tools(cfg *config.Config, jobs *Jobs, hosts map[string]Host) []tool.Tool {
-	s := shell{cfg, jobs, hosts}
+// Tools returns exec and process. skillEnv gives the variables that a caller's skills need on this machine.
+func Tools(cfg *config.Config, jobs *Jobs, hosts Hosts, skillEnv func(tool.Caller) map[string]config.Secret) []tool.Tool {
+	s := shell{cfg, jobs, hosts, skillEnv}
 	spec := tool.Spec{
 		Name: "exec", Aliases: []string{"bash"}, Group: group, Destructive: true, OpenWorld: true,
-		Doc: "Run a shell command. One that is still running after yieldMs returns a sessionId for process. Long output shows its head and tail; process log reads the rest.",
+		Doc: "Run a shell command, by default in a sandbox that writes only the workspace and $TMPDIR. One that is still running after yieldMs returns a sessionId for process. Long output shows its head and tail; process log reads the rest.",
 	}
 	return []tool.Tool{tool.Planned(spec, s.planExec), s.processTool()}
 }
@@ -63,8 +66,9 @@ func (s shell) planExec(ctx context.Context, args execArgs) (plan tool.Plan, err
 	if err := args.check(); err != nil {
 		return plan, err
 	}
-	settings := s.cfg.ExecFor(tool.CallerOf(ctx).Agent)
-	hostName, err := s.chooseHost(settings, args)
+	caller := tool.CallerOf(ctx)
+	settings := s.cfg.ExecFor(caller.Agent)
+	hostName, host, err := s.chooseHost(caller, settings, args)
 	if err != nil {
 		return plan, err
 	}
@@ -72,14 +76,19 @@ func (s shell) planExec(ctx context.Context, args execArgs) (plan tool.Plan, err
 	if command.Dir, err = workdir(ctx, args.Workdir); err != nil {
 		return plan, err
 	}
-	if command.Env, err = environment(s.cfg, settings, args, command.Dir); err != nil {
+	var fromSkills map[string]config.Secret
+	if hostName != "node" {
+		fromSkills = s.skillEnv(caller)
+	}
+	command.Chosen = slices.AppendSeq(slices.Collect(maps.Keys(args.Env)), maps.Keys(settings.Env))
+	if command.Env, err = environment(s.cfg, settings, args, command.Dir, fromSkills); err != nil {
 		return plan, err
 	}
 	plan.Acts = []tool.Act{{Kind: tool.RunCommand, Target: command.Line, Command: &tool.Command{
 		Host: hostName, Node: command.Node, Dir: command.Dir, Path: lookupEnv(command.Env, "PATH"), Env: args.Env, Security: args.Security, Ask: args.Ask,
 	}}}
 	plan.Run = func(ctx context.Context) (tool.Result, error) {
-		return s.exec(ctx, s.hosts[hostName], command, settings, args)
+		return s.exec(ctx, host, command, settings, args)
 	}
 	return plan, nil
 }
@@ -97,27 +106,35 @@ func (a execArgs) check() error {
 }
 
 // chooseHost lets a call pick its host only where the config leaves that open.
-func (s shell) chooseHost(settings config.Exec, args execArgs) (string, error) {
+func (s shell) chooseHost(caller tool.Caller, settings config.Exec, args execArgs) (string, Host, error) {
 	configured, asked := cmp.Or(settings.Host, "auto"), cmp.Or(args.Host, "auto")
 	if asked == "auto" && args.Node != "" {
 		asked = "node"
 	} else if asked == "auto" && args.Elevated {
 		asked = "gateway"
 	}
-	switch {
-	case configured != "auto" && asked != "auto" && asked != configured:
-		return "", tool.Errorf(tool.Denied, "the command cannot run on host %s: tools.exec.host is %s", asked, configured)
-	case configured != "auto":
+	if configured != "auto" && asked != "auto" && asked != configured {
+		return "", nil, tool.Errorf(tool.Denied, "the command cannot run on host %s: tools.exec.host is %s", asked, configured)
+	} else if configured != "auto" {
 		asked = configured
-	case asked == "auto" && s.hosts["sandbox"] != nil:
-		asked = "sandbox"
-	case asked == "auto":
-		asked = "gateway"
 	}
-	if s.hosts[asked] == nil {
-		return "", tool.Errorf(tool.Unavailable, "the command did not run: there is no %s here", asked)
+	switch {
+	case asked == "node" && s.hosts.Node == nil:
+		return "", nil, tool.Errorf(tool.Unavailable, "the command did not run: there is no node here")
+	case asked == "node":
+		return asked, s.hosts.Node, nil
+	case configured == "gateway":
+		return asked, s.hosts.Gateway, nil
 	}
-	return asked, nil
+	switch missing := s.hosts.Sandbox.Missing(caller); {
+	case missing != "" && asked == "sandbox":
+		return "", nil, tool.Errorf(tool.Unavailable, "the command did not run: there is no sandbox here, since %s", missing)
+	case missing == "" && asked != "gateway":
+		return "sandbox", s.hosts.Sandbox, nil
+	case missing == "" && s.cfg.ElevationRefusal(caller) != "":
+		return "", nil, tool.Errorf(tool.Denied, "the command cannot leave the sandbox: %s", s.cfg.ElevationRefusal(caller))
+	}
+	return "gateway", s.hosts.Gateway, nil
 }
 
 func workdir(ctx context.Context, name string) (string, error) {

@@ -13,12 +13,20 @@ type Host interface {
 	Start(context.Context, Command) (Process, error)
 }
 
+// Hosts are the places where exec can run a command. Node may be nil.
+type Hosts struct {
+	Sandbox       *Confined
+	Gateway, Node Host
+}
+
 // Command is a command line, ready to run.
 type Command struct {
 	Line string
 	Dir  string
 	Env  []string
 	Node string
+	// Chosen names the variables that the config or the call set. A host leaves those as they are.
+	Chosen []string
 	// Terminal asks for a PTY, and Input for a pipe as standard input. With neither, input is empty.
 	Terminal, Input bool
 }

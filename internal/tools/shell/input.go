@@ -88,6 +88,9 @@ func (j *job) bursts(args processArgs) ([]string, error) {
 func (j *job) send(ctx context.Context, bursts []string, eof bool) error {
 	j.typing.Lock()
 	defer j.typing.Unlock()
+	if local, ok := j.process.(*localProcess); ok && local.onInput != nil {
+		local.onInput(tool.CallerOf(ctx))
+	}
 	now := j.now()
 	j.update(func(s *state) { s.mark = now })
 	for i, burst := range bursts {

@@ -16,6 +16,8 @@ const (
 	lingerPatience = 150 * time.Millisecond
 	// So may a process that was handed the descriptor.
 	drainPatience = time.Second
+	// reviewSize is how much of its last output is searched for signs of a denial.
+	reviewSize = 8 << 10
 )
 
 var readBuffers = sync.Pool{New: func() any { return new([64 << 10]byte) }}
@@ -70,6 +72,9 @@ func (j *job) run(legacy encoding.Encoding) {
 	case <-time.After(patience):
 	}
 	lingering := j.process.Lingering()
+	if local, ok := j.process.(*localProcess); ok && local.review != nil {
+		exit.Note = local.review(j.tail(reviewSize))
+	}
 	j.update(func(s *state) {
 		s.exit, s.ended, s.inputOpen = &exit, time.Now(), false
 		if j.timer != nil && !lingering { // the timeout still holds for what it left running

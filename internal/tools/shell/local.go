@@ -14,6 +14,7 @@ import (
 
 	"github.com/chela/chela/internal/launch"
 	"github.com/chela/chela/internal/tools/shell/terminal"
+	"github.com/chela/chela/tool"
 )
 
 // writePatience bounds a write to a program that does not read its input.
@@ -24,6 +25,13 @@ type Local struct{ Launcher *launch.Launcher }
 
 // Start begins a command.
 func (l Local) Start(_ context.Context, command Command) (Process, error) {
+	return startLocal(command, func(p *localProcess, _ string, files ...*os.File) error {
+		return p.launch(l.Launcher.Start, command, files)
+	})
+}
+
+// startLocal makes a command's pipes or terminal, and has start run it on the child's ends of them.
+func startLocal(command Command, start func(p *localProcess, terminal string, files ...*os.File) error) (Process, error) {
 	process := &localProcess{terminal: command.Terminal}
 	connect := process.connectPipes
 	if command.Terminal {
@@ -37,16 +45,25 @@ func (l Local) Start(_ context.Context, command Command) (Process, error) {
 	if err != nil {
 		return nil, errors.Join(err, process.Close())
 	}
-	// Whatever stops a direct start, the shell deals with it or reports it in its usual words.
-	if direct, ok := withoutShell(command); ok {
-		process.Process, _ = l.Launcher.Start(direct, childInput, childOutput, childOutput)
+	var terminalPath string
+	if command.Terminal {
+		terminalPath = childInput.Name()
 	}
-	if process.Process == nil {
-		if process.Process, err = l.Launcher.Start(throughShell(command), childInput, childOutput, childOutput); err != nil {
-			return nil, errors.Join(fmt.Errorf("the command could not start: %w", err), process.Close())
-		}
+	if err := start(process, terminalPath, childInput, childOutput, childOutput); err != nil {
+		return nil, errors.Join(fmt.Errorf("the command could not start: %w", err), process.Close())
 	}
 	return process, nil
+}
+
+func (p *localProcess) launch(start func(launch.Spec, ...*os.File) (*launch.Process, error), command Command, files []*os.File) (err error) {
+	// Whatever stops a direct start, the shell deals with it or reports it in its usual words.
+	if direct, ok := withoutShell(command); ok {
+		p.Process, _ = start(direct, files...)
+	}
+	if p.Process == nil {
+		p.Process, err = start(throughShell(command), files...)
+	}
+	return err
 }
 
 type localProcess struct {
@@ -54,6 +71,10 @@ type localProcess struct {
 	input, output *os.File // one file for a terminal
 	terminal      bool
 	midLine       atomic.Bool
+	// review, if set, is called once the command has ended, with the end of its output. It returns a note for the result.
+	review func(output string) string
+	// onInput, if set, hears who is about to send input.
+	onInput func(tool.Caller)
 }
 
 func (p *localProcess) connectPipes(withInput bool) (childInput, childOutput *os.File, err error) {
