@@ -16,6 +16,10 @@ func (p *parser) attributes(n *node) {
 		switch string(key) {
 		case "class", "id", "itemprop", "data-testid", "slot":
 			p.name("", value)
+			if number, ok := bytes.CutPrefix(value, []byte("S:")); ok && string(key) == "id" && n.flags&isHidden != 0 && n.tag != 0 {
+				p.streamed[string(number)] = int32(len(p.nodes))
+				n.flags &^= isHidden | inHidden
+			}
 		case "data-lang", "data-language":
 			p.name("language-", value)
 		case "role":
@@ -130,9 +134,7 @@ func (p *parser) script() {
 		linked = linked || string(key) == "type" && is(value, "application/ld+json")
 	}
 	if linked {
-		data := p.rawText()
-		p.linkedData = append(p.linkedData, p.store(data))
-		for rest := range bytes.SplitSeq(data, []byte(`"@type"`)) {
+		for rest := range bytes.SplitSeq(p.rawText(), []byte(`"@type"`)) {
 			if parts := bytes.SplitN(rest, []byte(`"`), 3); len(parts) == 3 {
 				p.namePage(bytes.ToLower(parts[1]))
 			}

@@ -85,21 +85,24 @@ func (d *document) neverContent(n *node) bool {
 	if n.names.len() == 0 || n.size == 0 {
 		return false
 	}
-	for name := range bytes.FieldsSeq(d.bytes(n.names)) {
-		switch string(name) {
-		case "headerlink", "hash-link", "mw-editsection", "linenos", "lineno", "linenodiv", "lnt", "line-numbers-rows",
-			"react-syntax-highlighter-line-number", "katex-html", "material-icons", "material-symbols-outlined":
-			return true
-		case "ln", "gutter", "line-number":
-			if n.flags&inPre != 0 || n.tag == atom.Td {
+	if (n.flags&inPre != 0 || n.tag == atom.Td) && d.named(n, "linenos", "lineno", "linenumber", "lnt", "ln", "gutter", "line-number") {
+		return true
+	}
+	return (n.tag == atom.A || n.tag == atom.Span || n.tag == atom.I) &&
+		d.named(n, "headerlink", "hash-link", "mw-editsection", "katex-html", "material-icons", "material-symbols-outlined")
+}
+
+// named reports whether an element has one of the names, as a class, id or role.
+func (d *document) named(n *node, names ...string) bool {
+	for name := range bytes.SplitSeq(d.bytes(n.names), []byte(" ")) {
+		for _, wanted := range names {
+			if string(name) == wanted {
 				return true
 			}
 		}
 	}
 	return false
 }
-
-func (d *document) named(n *node, name string) bool { return bytes.Contains(d.bytes(n.names), []byte(name)) }
 
 // classifyTable marks a table of data and its rows. Any other table only lays the page out.
 func (d *document) classifyTable(table int32) {
@@ -140,11 +143,6 @@ func (d *document) textWithin(element int32) []byte {
 }
 
 func (d *document) appendText(out []byte, parent int32) []byte {
-	endLine := func(n *node) {
-		if isBlock(n.tag) && !isCell(n.tag) && len(out) > 0 && out[len(out)-1] != '\n' {
-			out = append(out, '\n')
-		}
-	}
 	for i := parent + 1; i < d.nodes[parent].end; i = d.nodes[i].end {
 		switch n := &d.nodes[i]; {
 		case n.flags&isDropped != 0:
@@ -152,11 +150,20 @@ func (d *document) appendText(out []byte, parent int32) []byte {
 			out = append(out, d.bytes(n.text)...)
 		case n.tag == atom.Br:
 			out = append(out, '\n')
+		case isBlock(n.tag) && !isCell(n.tag):
+			out = endLine(d.appendText(endLine(out), i))
+		case n.flags&inPre != 0 && d.named(n, "line", "highlight-line", "code-line"): // highlighters make these blocks by a style
+			out = d.appendText(endLine(out), i)
 		default:
-			endLine(n)
 			out = d.appendText(out, i)
-			endLine(n)
 		}
+	}
+	return out
+}
+
+func endLine(out []byte) []byte {
+	if len(out) > 0 && out[len(out)-1] != '\n' {
+		return append(out, '\n')
 	}
 	return out
 }

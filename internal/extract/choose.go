@@ -1,5 +1,7 @@
 package extract
 
+import "golang.org/x/net/html/atom"
+
 // maxScoredBlocks bounds the model's time and memory. A page with more blocks is kept whole.
 const maxScoredBlocks = 25_000
 
@@ -16,10 +18,12 @@ func (d *document) choose(model *Model) {
 	for i := range d.blocks {
 		d.blocks[i].keep = chances[i] >= least
 	}
+	d.mend(chances)
 }
 
 // threshold finds the chance from which keeping a block raises the expected F1 over
-// words, which is half of that F1. So a doubtful page still gives its best blocks.
+// words, which is half of that F1. So a doubtful page still gives its best blocks,
+// and one where nothing has a chance gives all.
 func threshold(o *Outline, chances []float32) (least float32) {
 	for range 5 {
 		var right, kept, wanted float32
@@ -29,7 +33,44 @@ func threshold(o *Outline, chances []float32) (least float32) {
 				right, kept = right+chance*weight, kept+weight
 			}
 		}
-		least = right / (kept + wanted)
+		least = right / (kept + wanted + 1)
 	}
 	return least
+}
+
+// smallPage is the weight up to which a page has too little on it for the model to compare, and little to lose.
+const smallPage = 150
+
+// mend puts back what a reader would miss more than its words suggest: the rest of a table,
+// list or run of paragraphs, code among kept text, and the headings over it.
+func (d *document) mend(chances []float32) {
+	o := &d.outline
+	kept := newSpreader(o)
+	kept.total(o.signal(func(i int, _ *Block) float32 { return bit(d.blocks[i].keep) }))
+	small := kept.weightBefore[len(o.Blocks)] <= smallPage
+	for i := len(o.Blocks) - 1; i >= 0; i-- {
+		b := &o.Blocks[i]
+		if d.blocks[i].keep || o.Boxes[b.Box].within&furniture != 0 && i != o.headline {
+			continue
+		}
+		peers := kept.groupSum[b.Group] / kept.groupWeight[b.Group]
+		siblings := kept.within(b.scopes[parentScope])
+		nearby := max(kept.mean(i-3, i), kept.mean(i+1, i+4))
+		switch level := headingLevel(b.tag); {
+		case small, level == 1 && i == o.headline:
+			d.blocks[i].keep = true
+		case o.kinds[Documentation] > 0.5 && b.linked < b.size/2 && chances[i] > 0.05 && kept.within(b.scopes[regionScope]) > 0.75:
+			d.blocks[i].keep = true // in a manual, a gap costs far more than a spare line
+		case b.tag == atom.Pre:
+			d.blocks[i].keep = nearby > 0.5 || peers > 0.5
+		case b.tag == atom.Tr:
+			d.blocks[i].keep = siblings > 0.3 || kept.mean(i+1, i+2) > 0.5 || kept.mean(i-1, i) > 0.5 && siblings == 0 && chances[i] > 0.1
+		case level > 0:
+			d.blocks[i].keep = chances[i] > 0.1 && i+1 < len(d.blocks) && d.blocks[i+1].keep
+		case b.tag == atom.Li:
+			d.blocks[i].keep = siblings > 0.5 && peers > 0.5
+		case (b.tag == atom.P || b.tag == atom.Dt || b.tag == atom.Dd):
+			d.blocks[i].keep = chances[i] > 0.15 && siblings > 0.5 && peers > 0.5
+		}
+	}
 }

@@ -62,7 +62,6 @@ type node struct {
 	// size counts the bytes of text within.
 	size  int32
 	flags flags
-	depth uint8
 }
 
 // document is a parsed page and all that is worked out about it. Node 0 is the root.
@@ -74,13 +73,13 @@ type document struct {
 	title, description, base, refresh string
 	// pageNames holds what the page calls itself: the classes of its body, its declared types and its path.
 	pageNames []byte
-	// linkedData holds the page's JSON-LD scripts.
-	linkedData []span
-	scripts    int
-	cut        bool
+	// streamed gives the element of each part that was sent out of its place, by number.
+	streamed map[string]int32
+	scripts  int
+	cut      bool
 
 	outline Outline
-	out []byte
+	out     []byte
 }
 
 var documents = sync.Pool{New: func() any { return new(document) }}

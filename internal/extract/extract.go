@@ -5,7 +5,10 @@
 // that surrounds them. Time and memory grow in step with the page.
 package extract
 
-import "net/url"
+import (
+	"cmp"
+	"net/url"
+)
 
 // Options says how to read a page. The zero value gives the main content as Markdown.
 type Options struct {
@@ -19,7 +22,8 @@ type Options struct {
 
 // Page is what a document holds for a reader.
 type Page struct {
-	Title   string
+	Title string
+	// Content is the page's own description if it has no text.
 	Content string
 	// Obstacle, if set, says that Content is not what a person would see in a browser.
 	Obstacle Obstacle
@@ -42,6 +46,6 @@ func (m *Model) HTML(source string, options Options) Page {
 	} else {
 		d.choose(m)
 	}
-	content := d.render(options)
+	content := cmp.Or(d.render(options), d.description)
 	return Page{Title: d.title, Content: content, Obstacle: d.obstacle(source), Refresh: d.refreshTarget(), Cut: d.cut}
 }

@@ -22,10 +22,10 @@ func (o *Outline) extend(add func(row []float32, i int, b *Block) []float32) {
 	o.filled = filled
 }
 
-func (o *Outline) signal(of func(b *Block) float32) []float32 {
+func (o *Outline) signal(of func(i int, b *Block) float32) []float32 {
 	values := make([]float32, len(o.Blocks))
 	for i := range o.Blocks {
-		values[i] = of(&o.Blocks[i])
+		values[i] = of(i, &o.Blocks[i])
 	}
 	return values
 }
@@ -47,12 +47,12 @@ func (o *Outline) Describe(lexicon *Lexicon) {
 	s := newSpreader(o)
 	o.describeText()
 	o.describePlace(s)
-	kinds := lexicon.Kinds(o.PageNames())
-	o.extend(func(row []float32, _ int, _ *Block) []float32 { return append(row, kinds[:]...) })
+	o.kinds = lexicon.Kinds(o.PageNames())
+	o.extend(func(row []float32, _ int, _ *Block) []float32 { return append(row, o.kinds[:]...) })
 	s.spread(o.describeMarkup(lexicon))
-	s.spread(o.signal(func(b *Block) float32 { return lexicon.Wording(b) }))
-	s.spread(o.signal(func(b *Block) float32 { return b.linked / b.size }))
-	prose := o.signal(func(b *Block) float32 {
+	s.spread(o.signal(func(_ int, b *Block) float32 { return lexicon.Wording(b) }))
+	s.spread(o.signal(func(_ int, b *Block) float32 { return b.linked / b.size }))
+	prose := o.signal(func(_ int, b *Block) float32 {
 		return min(1, float32(b.words)/30) * (1 - b.linked/b.size) * bit(b.stops > 0 || b.code > 0) * bit(b.copiesBefore == 0)
 	})
 	s.spread(prose)
@@ -67,7 +67,7 @@ func (o *Outline) Review(chances []float32) {
 }
 
 func (o *Outline) describeText() {
-	ranks := o.signal(func(b *Block) float32 { return tagRank(b.tag) })
+	ranks := o.signal(func(_ int, b *Block) float32 { return tagRank(b.tag) })
 	o.extend(func(row []float32, i int, b *Block) []float32 {
 		before, after, weight := max(i-1, 0), min(i+1, len(o.Blocks)-1), b.Weight()
 		ending := bit(isStop(b.last)) + bit(b.last == '?') + 3*bit(b.last == ':') - bit(b.last == '…' || b.last == ']')
@@ -83,7 +83,7 @@ func (o *Outline) describePlace(s *spreader) {
 	page := s.weightBefore[len(o.Blocks)]
 	members := make([]float32, len(o.Blocks))
 	for i := range o.Blocks {
-		members[o.Blocks[i].group]++
+		members[o.Blocks[i].Group]++
 	}
 	o.extend(func(row []float32, i int, b *Block) []float32 {
 		box, parent := &o.Boxes[b.Box], o.parentOf(b)
@@ -102,7 +102,7 @@ func (o *Outline) describePlace(s *spreader) {
 			float32(parent.blocks.len()), float32(grandparent.blocks.len()), float32(int32(i)-parent.blocks.start), float32(parent.blocks.end-int32(i)),
 			float32(int32(i)-region.start)/float32(region.len()), float32(int32(i)-b.scopes[sectionScope].start),
 			float32(parent.images)/float32(parent.blocks.len()), float32(grandparent.images)/float32(grandparent.blocks.len()), float32(grandparent.fields),
-			members[b.group], s.groupWeight[b.group]/page, s.groupWeight[b.group]/members[b.group])
+			members[b.Group], s.groupWeight[b.Group]/page, s.groupWeight[b.Group]/members[b.Group])
 	})
 }
 
@@ -118,14 +118,14 @@ func (o *Outline) describeMarkup(lexicon *Lexicon) []float32 {
 		v := verdicts[b.Box]
 		return append(row, v.own, v.worst, v.best, v.near, lexicon.Wording(&o.Blocks[b.scopes[sectionScope].start]))
 	})
-	return o.signal(func(b *Block) float32 { return verdicts[b.Box].sum })
+	return o.signal(func(_ int, b *Block) float32 { return verdicts[b.Box].sum })
 }
 
 // spreader tells each block how a signal stands in the blocks around it. Means are weighted by words.
 type spreader struct {
 	*Outline
 	weightBefore, groupWeight []float32
-	// sumBefore and groupSum are those of the signal last spread.
+	// sumBefore and groupSum are those of the signal last totalled.
 	sumBefore, groupSum []float32
 }
 
@@ -136,7 +136,7 @@ func newSpreader(o *Outline) *spreader {
 	for i := range o.Blocks {
 		b := &o.Blocks[i]
 		s.weightBefore[i+1] = s.weightBefore[i] + b.Weight()
-		s.groupWeight[b.group] += b.Weight()
+		s.groupWeight[b.Group] += b.Weight()
 	}
 	return s
 }
@@ -146,19 +146,25 @@ func (s *spreader) mean(start, end int) float32 {
 	return (s.sumBefore[end] - s.sumBefore[start]) / (s.weightBefore[end] - s.weightBefore[start] + 0.01)
 }
 
-func (s *spreader) spread(signal []float32) {
+func (s *spreader) within(scope span) float32 { return s.mean(int(scope.start), int(scope.end)) }
+
+func (s *spreader) total(signal []float32) {
 	clear(s.groupSum)
 	for i, value := range signal {
 		b := &s.Blocks[i]
 		s.sumBefore[i+1] = s.sumBefore[i] + value*b.Weight()
-		s.groupSum[b.group] += value * b.Weight()
+		s.groupSum[b.Group] += value * b.Weight()
 	}
+}
+
+func (s *spreader) spread(signal []float32) {
+	s.total(signal)
 	page := s.mean(0, len(signal))
 	s.extend(func(row []float32, i int, b *Block) []float32 {
 		for _, scope := range b.scopes {
-			row = append(row, s.mean(int(scope.start), int(scope.end)))
+			row = append(row, s.within(scope))
 		}
-		return append(row, signal[i], signal[i]-page, page, s.groupSum[b.group]/s.groupWeight[b.group],
+		return append(row, signal[i], signal[i]-page, page, s.groupSum[b.Group]/s.groupWeight[b.Group],
 			signal[max(i-1, 0)], signal[min(i+1, len(signal)-1)], s.mean(i-4, i), s.mean(i+1, i+5), s.mean(i-15, i), s.mean(i+1, i+16))
 	})
 }
@@ -171,6 +177,6 @@ func (s *spreader) shares(signal []float32) {
 		for _, scope := range b.scopes[:sectionScope] {
 			row = append(row, (s.sumBefore[scope.end]-s.sumBefore[scope.start])/total)
 		}
-		return append(row, total, signal[i]-strongest, s.sumBefore[i]/total, (total-s.sumBefore[i+1])/total, s.groupSum[b.group]/biggestGroup)
+		return append(row, total, signal[i]-strongest, s.sumBefore[i]/total, (total-s.sumBefore[i+1])/total, s.groupSum[b.Group]/biggestGroup)
 	})
 }

@@ -32,8 +32,17 @@ type Model struct {
 	First, Second boost.Forest
 }
 
-// KindCount is the number of kinds of page that a lexicon tells apart, such as articles and forums.
-const KindCount = 7
+// The kinds of page that a lexicon tells apart.
+const (
+	Article = iota
+	Collection
+	Documentation
+	Forum
+	Listing
+	Product
+	Service
+	KindCount
+)
 
 // Lexicon holds linear models over hashed words.
 type Lexicon struct {
@@ -116,6 +125,9 @@ const (
 func (o *Outline) FirstPass(forest boost.Forest) []float32 {
 	chances := make([]float32, len(o.Blocks))
 	for i := range chances {
+		if b := &o.Blocks[i]; o.Boxes[b.Box].within&inNav != 0 && b.linked == b.size {
+			continue
+		}
 		if score := forest[:earlyTrees].Score(o.Row(i)); score > hopeless {
 			chances[i] = boost.Sigmoid(score + forest[earlyTrees:].Score(o.Row(i)))
 		}

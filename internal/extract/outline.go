@@ -16,6 +16,7 @@ type Outline struct {
 	names, words []uint32
 	// headline is the block that most likely holds the page's own title.
 	headline int
+	kinds    [KindCount]float32
 	// table holds a row of features for each block, and filled counts the columns that are set.
 	table  []float32
 	filled int
@@ -53,8 +54,8 @@ type Block struct {
 	inTitle, inSummary float32
 	// copiesBefore and copies count the blocks elsewhere with the same words.
 	copiesBefore, copies float32
-	// group numbers its box's path.
-	group int32
+	// Group numbers its box's path.
+	Group int32
 	// scopes are stretches of blocks around it.
 	scopes [scopeCount]span
 }
@@ -64,8 +65,8 @@ var landmarks = [...]atom.Atom{
 	atom.Button, atom.Figure, atom.Blockquote, atom.Noscript, atom.Table, atom.Details, atom.A, atom.Label,
 }
 
-// furniture has the bits of the first four landmarks.
-const furniture = 1<<4 - 1
+// The bits of the first landmark, and of the first four.
+const inNav, furniture = 1, 1<<4 - 1
 
 // Study returns a page's outline, and the text of each block in it.
 func Study(source string) (*Outline, []string) {
@@ -194,7 +195,7 @@ func (o *Outline) compare(d *document) {
 		if _, known := groups[box.path]; !known {
 			groups[box.path] = int32(len(groups))
 		}
-		b.group = groups[box.path]
+		b.Group = groups[box.path]
 	}
 	for i := range o.Blocks {
 		o.Blocks[i].copies = float32(repeats[hashes[i]].count - 1)

@@ -28,6 +28,7 @@ type parser struct {
 func parse(source string) *document {
 	p := parser{document: documents.Get().(*document), tokens: html.NewTokenizer(strings.NewReader(source))}
 	p.nodes = append(p.nodes, node{tag: atom.Body, block: -1})
+	p.streamed = map[string]int32{}
 	p.open, p.openTags = append(make([]int32, 0, 32), 0), append(make([]atom.Atom, 0, 32), atom.Body)
 	for kind := p.tokens.Next(); kind != html.ErrorToken; kind = p.tokens.Next() {
 		if p.cut = len(p.nodes) >= maxNodes; p.cut {
@@ -46,6 +47,7 @@ func parse(source string) *document {
 		}
 	}
 	p.closeFrom(0)
+	p.placeStreamed()
 	return p.document
 }
 
@@ -65,7 +67,6 @@ func (p *parser) top() *node { return &p.nodes[p.open[len(p.open)-1]] }
 func (p *parser) add(n node) {
 	n.parent, n.end, n.block = p.open[len(p.open)-1], int32(len(p.nodes)+1), -1
 	n.flags |= p.top().flags & inherited
-	n.depth = uint8(len(p.open))
 	p.nodes = append(p.nodes, n)
 }
 
@@ -185,15 +186,12 @@ func (p *parser) element(tag atom.Atom, name []byte, hasAttributes, selfClosing 
 		n.flags |= isHidden | inHidden
 	}
 	p.closeImplied(tag)
+	if len(p.open) == maxDepth { // the newcomer takes the innermost element's place
+		p.closeFrom(maxDepth - 1)
+	}
 	p.add(n)
 	void := tag == atom.Br || tag == atom.Hr || tag == atom.Img || tag == atom.Input || selfClosing && (tag&customTag != 0 || tag == atom.A)
 	if !void {
-		if len(p.open) == maxDepth { // the newcomer takes the innermost element's place
-			added := p.nodes[len(p.nodes)-1]
-			p.nodes = p.nodes[:len(p.nodes)-1]
-			p.closeFrom(maxDepth - 1)
-			p.add(added)
-		}
 		p.open, p.openTags = append(p.open, int32(len(p.nodes)-1)), append(p.openTags, tag)
 	}
 }

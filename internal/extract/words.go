@@ -96,4 +96,6 @@ func (t *tally) classify(r rune, first bool) rune {
 	return 0
 }
 
-func isStop(r rune) bool { return r == '.' || r == '!' || r == '?' || r == '。' || r == '！' || r == '？' || r == '।' }
+func isStop(r rune) bool {
+	return r == '.' || r == '!' || r == '?' || r == '。' || r == '！' || r == '？' || r == '।'
+}

@@ -113,7 +113,9 @@ func (w *writer) line(text []byte) {
 	w.out = append(w.out, text...)
 }
 
-func (w *writer) openMark(open, close string) { w.marks = append(w.marks, mark{open: open, close: close}) }
+func (w *writer) openMark(open, close string) {
+	w.marks = append(w.marks, mark{open: open, close: close})
+}
 
 func (w *writer) closeMark() {
 	if m := w.marks[len(w.marks)-1]; m.written {
