@@ -42,7 +42,8 @@ func (g *Gate) ask(ctx context.Context, call question) error {
 			node = name
 		}
 	}
-	item, err := g.desk.open(g.pending(call), shown, node)
+	// A yes covers only the doubts that were shown, and a session may have been marked since.
+	item, err := g.desk.open(g.pending(call), fmt.Sprint(shown, "/", len(call.doubts)), node)
 	if err != nil {
 		return err
 	}

@@ -15,7 +15,7 @@ import (
 
 // The settings of host and node commands where the config has none.
 const (
-	DefaultSecurity = "full"
+	DefaultSecurity = "allowlist"
 	DefaultAsk      = "on-miss"
 )
 

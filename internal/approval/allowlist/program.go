@@ -52,9 +52,9 @@ func (j *judge) call(call *syntax.CallExpr) {
 	switch {
 	case !name.known:
 		j.miss(nil, "which program `%s` names cannot be known beforehand", j.show(call.Args[0]))
-	case name.is("cd"):
+	case name.is("cd") && len(call.Assigns) == 0:
 		j.cd(args)
-	case listed(shellWords, name.text) || reachesVariables(name.text, args):
+	case name.is("cd") || listed(shellWords, name.text) || reachesVariables(name.text, args):
 		j.miss(nil, "what `%s` does cannot be known beforehand", j.show(call))
 		j.record(words)
 		j.uses(args...)

@@ -93,6 +93,6 @@ func glob(pattern, parts []string) bool {
 	if pattern[0] == "**" {
 		return glob(pattern[1:], parts) || glob(pattern[1:], parts[1:]) || glob(pattern, parts[1:])
 	}
-	matched, _ := filepath.Match(pattern[0], parts[0]) // a malformed pattern matches nothing
-	return matched && glob(pattern[1:], parts[1:])
+	matched, _ := filepath.Match(pattern[0], parts[0]) // a malformed pattern, such as [, matches only itself
+	return (matched || pattern[0] == parts[0]) && glob(pattern[1:], parts[1:])
 }
