@@ -123,3 +123,26 @@ func TestApprovalByElicitation(t *testing.T) {
 		})
 	}
 }
+
+func TestOneGateAtEveryDoor(t *testing.T) {
+	u := clitest.New(t, `{tools: {deny: ["write"]}, gateway: {tools: {allow: ["read", "write"]}}}`)
+	outside := filepath.Join(u.UserHome, "note")
+	u.Put(outside, "private words")
+	client, embedded, gateway := u.MCP(nil), u.Open(), u.Gateway()
+	for door, call := range map[string]func(name string, args Args) string{
+		"Go":   func(name string, args Args) string { return embedded.Call(name, args).Text() },
+		"MCP":  func(name string, args Args) string { text, _ := client.Call(name, args); return text },
+		"HTTP": func(name string, args Args) string { _, body := gateway.Invoke(name, args); return body },
+		"CLI": func(name string, args Args) string {
+			encoded, _ := json.Marshal(args)
+			out, _ := u.Command("call", name, string(encoded)).Output()
+			return string(out)
+		},
+	} {
+		t.Log(door)
+		Contains(t, call("write", Args{"path": "a", "content": "x"}), "not available")
+		Contains(t, call("read", Args{"path": outside}), "chela approvals resolve")
+		u.OK("approvals", "resolve", onlyApproval(u))
+		Contains(t, call("read", Args{"path": outside}), "private words")
+	}
+}

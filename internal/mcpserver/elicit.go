@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync/atomic"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -25,7 +26,7 @@ var (
 type asker struct {
 	call *mcp.CallToolRequest
 	// question is what to return in place of the call's result, if anything.
-	question *mcp.CallToolResult
+	question atomic.Pointer[mcp.CallToolResult]
 }
 
 // approver is nil for a client that shows no forms.
@@ -54,7 +55,7 @@ func (a *asker) askByResult(_ context.Context, request tool.Request) (tool.Decis
 		answer, _ := a.call.Params.InputResponses[inputName].(*mcp.ElicitResult)
 		return decisionOf(answer, request)
 	}
-	a.question = &mcp.CallToolResult{RequestState: request.ID, InputRequests: mcp.InputRequestMap{inputName: form(request)}}
+	a.question.Store(&mcp.CallToolResult{RequestState: request.ID, InputRequests: mcp.InputRequestMap{inputName: form(request)}})
 	return "", errAsking
 }
 

@@ -82,8 +82,8 @@ func call(ctx context.Context, tools Tools, caller tool.Caller, request *mcp.Cal
 		caller.Approve = approve
 	}
 	result := tools.Call(ctx, caller, request.Params.Name, request.Params.Arguments)
-	if asking.question != nil && result.Code == tool.NeedsApproval {
-		return asking.question
+	if question := asking.question.Load(); question != nil && result.Code == tool.NeedsApproval {
+		return question
 	}
 	return convert(result)
 }
