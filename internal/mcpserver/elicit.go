@@ -3,6 +3,7 @@ package mcpserver
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"sync/atomic"
 
@@ -18,7 +19,7 @@ const (
 )
 
 var (
-	errNoDecision = errors.New("the client's form came back without a decision")
+	errNoDecision = errors.New("the client's form gave no decision")
 	errAsking     = errors.New("the question has gone to the client")
 )
 
@@ -44,7 +45,7 @@ func (a *asker) approver() tool.Approver {
 func (a *asker) askByRequest(ctx context.Context, request tool.Request) (tool.Decision, error) {
 	answer, err := a.call.Session.Elicit(ctx, form(request))
 	if err != nil {
-		return "", err
+		return "", fmt.Errorf("%w (%w)", errNoDecision, err)
 	}
 	return decisionOf(answer, request)
 }
