@@ -16,11 +16,11 @@ import (
 	"github.com/chela/chela/tool"
 )
 
-type memoryParts struct{}
+type memoryParts struct{ Memory *memory.Memory }
 
 // wireMemory sets up memory.
 func (a *App) wireMemory() feature {
-	notes := &memory.Memory{Store: a.Store, Marks: a.Marks}
+	a.Memory = &memory.Memory{Store: a.Store, Marks: a.Marks}
 	return feature{
 		tools: func(cfg *config.Config) []tool.Tool {
 			client := sync.OnceValue(func() *rest.Client { return rest.New(cfg.Getenv) })
@@ -29,10 +29,10 @@ func (a *App) wireMemory() feature {
 			if slices.ContainsFunc(cfg.AllAgents(), func(agent config.Agent) bool { return !settingsOf(agent.ID).Disabled }) {
 				unavailable = ""
 			}
-			return notes.Tools(settingsOf, unavailable)
+			return a.Memory.Tools(settingsOf, unavailable)
 		},
 		check: a.checkMemory,
-		close: notes.Close,
+		close: a.Memory.Close,
 	}
 }
 

@@ -95,7 +95,7 @@ func (s Skill) read() (front, body string, err error) {
 	if len(data) > s.maxBytes {
 		return "", "", fmt.Errorf("it is over skills.limits.maxSkillFileBytes (%d)", s.maxBytes)
 	}
-	content := strings.TrimSpace(strings.ReplaceAll(text.Decode(data), "\r\n", "\n"))
+	content := strings.TrimSpace(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text.Decode(data)))
 	lines := strings.Split(content, "\n")
 	isRule := func(line string) bool { return strings.TrimRight(line, " \t") == "---" }
 	if !isRule(lines[0]) {
