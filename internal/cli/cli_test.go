@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -123,7 +124,7 @@ func TestSchemasKeepToTheCommonSubset(t *testing.T) {
 	var lint func(path string, schema map[string]any)
 	lint = func(path string, schema map[string]any) {
 		for key, value := range schema {
-			if !strings.Contains(" type description enum items properties required ", " "+key+" ") || value == nil {
+			if !slices.Contains([]string{"type", "description", "enum", "items", "properties", "required"}, key) || value == nil {
 				t.Errorf("%s has %s: %v", path, key, value)
 			}
 		}

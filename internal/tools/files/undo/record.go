@@ -137,3 +137,8 @@ func (d *Draft) summary() string {
 	}
 	return strings.Join(names, ", ")
 }
+
+// Latest returns the latest changes in all workspaces, newest first.
+func (j *Journal) Latest(limit int) ([]Change, error) {
+	return j.changes(selectChanges+"WHERE state IN ('done', 'undone') ORDER BY id DESC LIMIT ?", limit)
+}
