@@ -36,7 +36,6 @@ type parts struct {
 	fetchParts
 	searchParts
 	memoryParts
-	skillsParts
 	agentParts
 	messageParts
 	cronParts

@@ -14,8 +14,6 @@ import (
 	"github.com/chela/chela/tool"
 )
 
-type skillsParts struct{}
-
 // wireSkills sets up skills.
 func (a *App) wireSkills() feature {
 	return feature{
