@@ -12,7 +12,7 @@ import (
 // Stop ends the turn and the subagents of a session, given by its full key, in whichever process they run.
 // Posts that wait are kept for its next turn. It reports whether a turn was running.
 func (r *Runner) Stop(key string) (wasRunning bool, err error) {
-	err = r.quiet(key)
+	err = r.Dismiss(key)
 	if t := r.running(key); t != nil {
 		t.cancel(ErrStopped)
 		return true, err
@@ -25,8 +25,8 @@ func (r *Runner) Stop(key string) (wasRunning bool, err error) {
 	return unlock == nil && lockErr == nil, errors.Join(err, lockErr, stopErr)
 }
 
-// quiet ends a session's subagents, and lets no post that waits start a turn.
-func (r *Runner) quiet(key string) error {
+// Dismiss ends the subagents of a session, given by its full key, and lets no post that waits start a turn.
+func (r *Runner) Dismiss(key string) error {
 	children, err := r.sessions.Children(key, 0)
 	for _, child := range children {
 		_, killErr := r.kill(child.Session, true)

@@ -228,7 +228,7 @@ func (r *Runner) Run(ctx context.Context, t Turn) (Reply, error) {
 		reply, err = seat.settle(ctx, t, reply)
 	}
 	if err != nil && !r.owed(t) {
-		r.warn(r.quiet(t.Caller.Session)) // nobody is left to hear its children
+		r.warn(r.Dismiss(t.Caller.Session)) // nobody is left to hear its children
 	}
 	return reply, err
 }

@@ -185,7 +185,7 @@ func (c childRun) work(ctx context.Context) error {
 		news += "\nIts last words:\n" + cutMiddle(reply.Text, maxReport, "of them")
 	}
 	_, err := r.conclude(key, r.statusOf(failure), news)
-	return errors.Join(err, r.quiet(key))
+	return errors.Join(err, r.Dismiss(key))
 }
 
 func (c childRun) discard(reported bool) (err error) {
@@ -266,7 +266,7 @@ func (r *Runner) Reap(parent string) (working int, err error) {
 		}
 		ended, endErr := r.conclude(child.Session, sessions.Interrupted, "did not finish: the process that ran it has died. sessions_history shows how far it got.")
 		if ended {
-			endErr = r.quiet(child.Session)
+			endErr = r.Dismiss(child.Session)
 		}
 		unlock()
 		err = errors.Join(err, endErr)
@@ -288,7 +288,7 @@ func (r *Runner) kill(key string, announce bool) (bool, error) {
 		cancel(ErrStopped)
 	}
 	r.mu.Unlock()
-	return ended, errors.Join(err, r.quiet(key))
+	return ended, errors.Join(err, r.Dismiss(key))
 }
 
 // Steer gives an active child a message, and reports false if it has ended.

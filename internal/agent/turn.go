@@ -230,7 +230,10 @@ func (t *turn) loop(ctx context.Context) (err error) {
 			return err
 		}
 		if said := t.yield.Load(); said != nil {
-			t.reply.Text, t.reply.Yielded = cmp.Or(t.reply.Text, *said), true
+			if t.reply.Yielded = true; t.reply.Text == "" && *said != "" {
+				t.reply.Text = *said
+				t.emit(Event{Type: EventText, Text: *said})
+			}
 			return nil
 		}
 		if err := t.takeNews(); err != nil {

@@ -24,7 +24,7 @@ func builtIns(cfg *config.Config) []builtIn {
 	}
 	return []builtIn{
 		{"openai", Responses, "https://api.openai.com/v1", "gpt-5.5", []string{"OPENAI_API_KEY"}, 0, 0},
-		{"anthropic", Anthropic, "https://api.anthropic.com", "claude-opus-4-8", []string{"ANTHROPIC_API_KEY"}, 32000, 0},
+		{"anthropic", Anthropic, "https://api.anthropic.com", "claude-opus-5", []string{"ANTHROPIC_API_KEY"}, 32000, 0},
 		{"google", Gemini, "https://generativelanguage.googleapis.com/v1beta", "gemini-3.6-flash", []string{"GEMINI_API_KEY", "GOOGLE_API_KEY"}, 0, 0},
 		{"openrouter", Completions, "https://openrouter.ai/api/v1", "openrouter/auto", []string{"OPENROUTER_API_KEY"}, 0, 0},
 		{"deepseek", Completions, "https://api.deepseek.com", "deepseek-v4-pro", []string{"DEEPSEEK_API_KEY"}, 0, 0},

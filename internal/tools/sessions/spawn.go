@@ -1,0 +1,96 @@
+package sessions
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/chela/chela/internal/text"
+	"github.com/chela/chela/tool"
+)
+
+type spawnArgs struct {
+	Task    string  `json:"task" jsonschema:"all that it needs to know"`
+	Label   string  `json:"label,omitempty"`
+	AgentID string  `json:"agentId,omitempty"`
+	Model   string  `json:"model,omitempty"`
+	Context string  `json:"context,omitempty" enum:"isolated,fork" jsonschema:"fork copies this conversation"`
+	Timeout float64 `json:"runTimeoutSeconds,omitempty" alias:"timeoutSeconds"`
+
+	TaskName     string `json:"taskName,omitempty" arg:"hidden" jsonschema:"stands for label"`
+	Thinking     string `json:"thinking,omitempty" arg:"hidden" enum:"off,minimal,low,medium,high,xhigh,adaptive,max"`
+	Cleanup      string `json:"cleanup,omitempty" arg:"hidden" enum:"delete,keep" jsonschema:"delete removes its transcript once it has reported"`
+	Runtime      string `json:"runtime,omitempty" arg:"hidden" enum:"subagent"`
+	Mode         string `json:"mode,omitempty" arg:"hidden" enum:"run"`
+	Sandbox      string `json:"sandbox,omitempty" arg:"hidden" enum:"inherit"`
+	LightContext bool   `json:"lightContext,omitempty" arg:"hidden" jsonschema:"no effect: a subagent's prompt is always light"`
+}
+
+func (s toolset) spawn() tool.Tool {
+	spec := tool.Spec{Name: "sessions_spawn", Doc: "Start a subagent on a task, in the background. Its report comes by itself."}
+	return tool.New(spec, func(ctx context.Context, a spawnArgs) (tool.Result, error) {
+		caller := tool.CallerOf(ctx)
+		if strings.TrimSpace(a.Task) == "" {
+			return tool.Result{}, tool.Errorf(tool.Invalid, "The task is empty.")
+		}
+		child, err := s.Runner.Spawn(caller, Task{
+			Text: a.Task, Name: text.Shorten(oneLine(cmp.Or(a.Label, a.TaskName, text.Shorten(a.Task, 40))), 100), Agent: a.AgentID,
+			Model: a.Model, Thinking: a.Thinking, Timeout: seconds(a.Timeout), Fork: a.Context == "fork", Discard: a.Cleanup == "delete",
+		})
+		if err != nil {
+			return tool.Result{}, err
+		}
+		details := map[string]any{"status": "accepted", "childSessionKey": child.Session, "runId": child.RunID, "mode": "run"}
+		if !caller.OneShot {
+			return tool.Textf("Started %s. %s", child.Session, howToWait(caller, "report")).WithDetails(details), nil
+		}
+		return s.await(ctx, child, details)
+	})
+}
+
+// await waits for a child that could not outlive the call.
+func (s toolset) await(ctx context.Context, child Child, details map[string]any) (tool.Result, error) {
+	var all []string
+	for {
+		news, _, err := s.Runner.Collect(ctx, child.Parent)
+		if err := cmp.Or(err, ctx.Err()); err != nil {
+			return tool.Result{}, err
+		}
+		all = append(all, news...)
+		ended, _, err := s.Child(child.Session)
+		if err != nil {
+			return tool.Result{}, err
+		}
+		if reported := strings.Contains(strings.Join(all, ""), child.Session); ended.Active() || !reported && len(news) > 0 {
+			continue
+		}
+		details["status"] = ended.Status
+		result := s.quote(child.Session, cmp.Or(strings.Join(all, "\n\n"), "The subagent has ended: "+ended.Status))
+		result.IsError = ended.Status != Done
+		return result.WithDetails(details), nil
+	}
+}
+
+type yieldArgs struct {
+	Message string `json:"message,omitempty" jsonschema:"for the user meanwhile"`
+}
+
+func (s toolset) yield() tool.Tool {
+	spec := tool.Spec{Name: "sessions_yield", Doc: "Wait for subagents: ends your turn, and a report starts the next."}
+	return tool.New(spec, func(ctx context.Context, a yieldArgs) (tool.Result, error) {
+		caller, details := tool.CallerOf(ctx), map[string]any{"status": "yielded", "message": a.Message}
+		if caller.Door == tool.DoorAgent && s.Runner.Yield(caller.Session, a.Message) {
+			return tool.Text("Waiting.").WithDetails(details), nil
+		}
+		// Another program's loop has no turn for chela to start, so the call itself waits.
+		ctx, cancel := patience(ctx, 10*time.Minute)
+		defer cancel()
+		news, working, err := s.Runner.Collect(ctx, Owner(caller))
+		if working > 0 {
+			news = append(news, fmt.Sprintf("[%s still at work; call again to wait]", text.Count(working, "subagent")))
+		}
+		return tool.Text(cmp.Or(strings.Join(news, "\n\n"), "No subagent is at work, and there is no news.")).WithDetails(details), err
+	})
+}
