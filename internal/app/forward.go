@@ -20,21 +20,21 @@ func (a *App) forward(ctx context.Context, d *dispatch.Dispatcher, caller tool.C
 	if a.options.Daemon {
 		return tool.Result{}, false
 	}
-	found, known := d.Find(name)
+	found, builtIn := d.Registered(name) // looking further would start a plugin's server
 	owned := found.Daemon || namesNodeHost(d.Config, caller, found.Name, args)
-	if !known || !owned && (!caller.OneShot || caller.Door != tool.DoorCLI) || len(args) > dispatch.MaxArgs {
+	if !owned && (!caller.OneShot || caller.Door != tool.DoorCLI) || len(args) > dispatch.MaxArgs {
 		return tool.Result{}, false
 	}
 	gateway, running := a.Gateway()
-	if !running {
+	if !running || !builtIn && gateway.Config != d.Config.Path { // under another config it has other plugins
 		return tool.Result{}, false
 	}
 	caller, err := d.Complete(caller)
-	if err != nil || policy.Refusal(d.Config, caller, found.Spec) != "" {
+	if err != nil || builtIn && policy.Refusal(d.Config, caller, found.Spec) != "" {
 		return tool.Result{}, false // this process explains and records the refusal
 	}
 	request := daemon.Request{Op: daemon.OpCall, Caller: caller, Tool: name, Args: args}
-	if found.Daemon {
+	if found.Daemon || !builtIn {
 		request.Caller.Limits = policy.Rights(d.Config, caller) // the gateway adds its own
 	} else {
 		request.Setup = &daemon.Setup{Path: d.Config.Path, Environ: d.Config.Environ}
@@ -75,4 +75,10 @@ func (a *App) tryBuild(cfg *config.Config) (*dispatch.Dispatcher, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	return a.build(cfg)
+}
+
+// TryConfig reports why a config could not be put in force.
+func (a *App) TryConfig(cfg *config.Config) error {
+	_, err := a.tryBuild(cfg)
+	return err
 }

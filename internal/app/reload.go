@@ -70,6 +70,9 @@ func (a *App) Reload() error {
 		return err
 	}
 	a.loader.problem = ""
+	if !a.options.Daemon {
+		return nil
+	}
 	a.Warn("reloaded " + cfg.Path)
 	if keys := old.Gateway.NeedsRestart(cfg.Gateway); keys != "" {
 		a.Warn("the change to " + keys + " takes effect after chela gateway restart")

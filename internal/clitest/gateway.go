@@ -1,13 +1,13 @@
 package clitest
 
 import (
-	"bytes"
 	"encoding/json"
 	"io"
 	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"syscall"
 
 	"github.com/chela/chela/internal/apptest"
@@ -81,6 +81,11 @@ func (g *Gateway) Kill() { g.signal(syscall.SIGKILL) }
 
 func (g *Gateway) signal(signal os.Signal) int {
 	_ = g.Process.Signal(signal) // it may have exited already
+	return g.Wait()
+}
+
+// Wait returns the gateway's exit code once it has ended.
+func (g *Gateway) Wait() int {
 	<-g.exited
 	return g.command.ProcessState.ExitCode()
 }
@@ -97,7 +102,7 @@ func (g *Gateway) Invoke(name string, args any) (status int, body string) {
 func (g *Gateway) Request(method, path, body string, headers ...string) (status int, reply string) {
 	tb := g.user.TB
 	tb.Helper()
-	request, err := http.NewRequestWithContext(tb.Context(), method, g.URL+path, bytes.NewReader([]byte(body)))
+	request, err := http.NewRequestWithContext(tb.Context(), method, g.URL+path, strings.NewReader(body))
 	apptest.Check(tb, err)
 	request.Header.Set("Authorization", "Bearer "+g.Token)
 	request.Header.Set("Content-Type", "application/json")

@@ -121,7 +121,16 @@ func (d *Draft) Patch(patch string) error {
 	return d.change(func(root *Node) (*Node, error) { return root.patched(node), nil })
 }
 
-// change does to the file's own tree what must come true of the whole tree.
+// Replace makes the config say what a JSON5 text says. Comments on what stays are kept.
+func (d *Draft) Replace(whole string) error {
+	node, err := Parse("the new config", whole)
+	if err != nil {
+		return err
+	}
+	return d.change(func(*Node) (*Node, error) { return node, nil })
+}
+
+// change makes the whole tree what apply returns for it, by rewriting the file alone.
 func (d *Draft) change(apply func(root *Node) (*Node, error)) error {
 	want, err := apply(d.now)
 	if err != nil {
@@ -130,15 +139,11 @@ func (d *Draft) change(apply func(root *Node) (*Node, error)) error {
 	if !want.isObject() {
 		return errors.New("the config must be an object")
 	}
+	if want, err = unredact(want, d.now, nil); err != nil || equal(d.now, want) {
+		return err
+	}
 	own, _ := Parse(d.origin.Path, d.text) // it has been parsed before
-	wantOwn, err := apply(own)
-	if err != nil {
-		return fmt.Errorf("that comes from an included file; change it there: %w", err)
-	}
-	if equal(d.now, want) {
-		return nil
-	}
-	changed := rewrite(own, wantOwn)
+	changed := rewrite(own, carryOver(own, d.now, want))
 	got, _, err := parseWhole(d.origin.Path, changed)
 	if err != nil {
 		return err
@@ -149,6 +154,32 @@ func (d *Draft) change(apply func(root *Node) (*Node, error)) error {
 	d.text, d.now = changed, got
 	return nil
 }
+
+// carryOver does to a value of the file's own what turns the same value with includes expanded, whole, into want.
+func carryOver(own, whole, want *Node) *Node {
+	switch {
+	case equal(whole, want):
+		return own
+	case own.isList() && len(own.items()) == len(whole.items()) && want.isList():
+		return want.mapped(func(_ int, item Member) *Node {
+			return carryOver(own.At(Path{item.Key}), whole.At(Path{item.Key}), item.Node)
+		})
+	case !whole.isObject() || !want.isObject():
+		return want
+	}
+	for _, member := range whole.Members() {
+		own = own.withMember(member.Key, carryOver(own.Member(member.Key), member.Node, want.Member(member.Key)))
+	}
+	for _, member := range want.Members() {
+		if whole.Member(member.Key) == nil {
+			own = own.withMember(member.Key, member.Node)
+		}
+	}
+	return own
+}
+
+// Before returns the value that stood at a path when the file was read, or nil.
+func (d *Draft) Before(path Path) *Node { return d.before.At(path) }
 
 // Text returns the file as it would be saved.
 func (d *Draft) Text() string { return d.text }

@@ -29,7 +29,7 @@ func (o Origin) lastGood() string {
 
 // KeepAsLastGood saves a copy for LastGood: includes expanded, references left as they are.
 func (c *Config) KeepAsLastGood() error {
-	content := c.lastGoodHeading() + style{newline: "\n", step: "  "}.render(c.root, "") + "\n"
+	content := c.lastGoodHeading() + c.root.Indented() + "\n"
 	if c.blank() || content == c.lastGood() {
 		return nil
 	}

@@ -24,21 +24,6 @@ type Origin struct {
 	Environ []string
 	// UserHome is what ~ stands for: by default HOME.
 	UserHome string
-
-	written
-}
-
-// written is what a loaded config remembers of its text.
-type written struct {
-	// root is the whole tree, with includes expanded.
-	root    *Node
-	skipped []skipped
-}
-
-// skipped is a key that had no effect: chela lacks it, or it names an unset variable.
-type skipped struct {
-	key string
-	why error
 }
 
 // Resolved fills in the defaults and makes the paths absolute.
@@ -85,8 +70,7 @@ func FromText(origin Origin, content string) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Config{Origin: origin, Includes: includes, secrets: map[string]string{}}
-	c.written = written{root: root}
+	c := &Config{Origin: origin, Includes: includes, root: root, secrets: map[string]string{}}
 	if err := c.loadEnv(root); err != nil {
 		return nil, err
 	}

@@ -80,8 +80,16 @@ func (n *Node) isObject() bool { return n != nil && kindOf(n) == "an object" }
 
 func (n *Node) isList() bool { return n != nil && kindOf(n) == "a list" }
 
-// MarshalJSON gives the value as it is written: keys in their order, variables not filled in.
-func (n *Node) MarshalJSON() ([]byte, error) { return []byte(style{}.render(n, "")), nil }
+// String spells the value as JSON on one line, as it is written: keys in their order, variables not filled in.
+func (n *Node) String() string {
+	if n == nil {
+		return "null"
+	}
+	return style{}.render(n, "")
+}
+
+// MarshalJSON gives what String does.
+func (n *Node) MarshalJSON() ([]byte, error) { return []byte(n.String()), nil }
 
 // scalar spells a string, number, true, false or null.
 func (n *Node) scalar() string {
@@ -107,7 +115,7 @@ func differences(old, now *Node, at Path) (paths []Path) {
 	case old != nil && now != nil && kindOf(old) != kindOf(now):
 		return slices.Concat(differences(old, nil, at), differences(nil, now, at))
 	case len(oldChildren)+len(nowChildren) == 0:
-		if old == nil || now == nil || (style{}).render(old, "") != (style{}).render(now, "") {
+		if old == nil || now == nil || old.String() != now.String() {
 			paths = append(paths, at)
 		}
 		return paths

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"sync"
 
 	"github.com/chela/chela/tool"
 )
@@ -22,6 +23,8 @@ func (r Record) Ask(ctx context.Context, request Request) (tool.Result, error) {
 	}
 	defer conn.Close()
 	defer context.AfterFunc(ctx, func() { conn.Close() })()
+	var asking sync.WaitGroup
+	defer asking.Wait()
 	ctx, stopAsking := context.WithCancel(ctx)
 	defer stopAsking()
 
@@ -34,7 +37,7 @@ func (r Record) Ask(ctx context.Context, request Request) (tool.Result, error) {
 			got := next.Result
 			return tool.Result{Content: got.Content, Details: got.Details, IsError: got.IsError, Code: got.Code, Untrusted: got.Untrusted}, err
 		case next.Ask != nil:
-			go relay(ctx, caller.Approve, *next.Ask, out) // the result may come first, if the question is settled elsewhere
+			asking.Go(func() { relay(ctx, caller.Approve, *next.Ask, out) }) // the result may come first, if the question is settled elsewhere
 		case next.Progress != "" && caller.Progress != nil:
 			caller.Progress(next.Progress)
 		}

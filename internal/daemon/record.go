@@ -13,7 +13,8 @@ import (
 )
 
 const (
-	recordFile = "gateway.json"
+	// recordFile does not end in .json, where it could be a file that the config includes.
+	recordFile = "gateway.record"
 	lockFile   = "gateway.lock"
 )
 

@@ -32,6 +32,7 @@ const (
 	OpStatus  Op = "status"
 	OpReload  Op = "reload"
 	OpRestart Op = "restart"
+	OpConsole Op = "console"
 )
 
 // Request is what another chela process asks of the gateway.

@@ -15,21 +15,27 @@ import (
 	"time"
 
 	"github.com/chela/chela/internal/app"
+	"github.com/chela/chela/internal/config"
 	"github.com/chela/chela/internal/daemon"
+	"github.com/chela/chela/internal/tools/admin/update"
 	"github.com/chela/chela/internal/version"
 )
 
 // drainFor is how long calls in flight may go on after the gateway is told to stop.
 const drainFor = 15 * time.Second
 
-// ErrRestart is how Run ends when the gateway was asked to restart.
-var ErrRestart = errors.New("the gateway is restarting")
+var (
+	errRestart  = errors.New("the gateway is restarting")
+	errListener = errors.New("cannot take connections")
+)
 
 // Options says how to run the gateway.
 type Options struct {
 	app.Options
 	// Port, unless it is negative, overrides the config's.
 	Port int
+	// Trial opens the doors and the database but does no feature's work, so it can run beside the real gateway.
+	Trial bool
 	// Ready hears that every door is open.
 	Ready func(*app.App, daemon.Record)
 }
@@ -37,6 +43,9 @@ type Options struct {
 type gateway struct {
 	app    *app.App
 	record daemon.Record
+	trial  bool
+	// startedWith holds the settings that the port was opened with.
+	startedWith config.Gateway
 	// onNetwork says that other machines can connect.
 	onNetwork   bool
 	certificate *certificate
@@ -44,28 +53,56 @@ type gateway struct {
 	draining context.Context
 }
 
-// Run serves until the context ends or a restart is due, then drains.
-func Run(ctx context.Context, options Options) error {
-	origin, err := options.Resolved()
+// Run serves until the context ends or a restart is due, then drains. For a restart,
+// also one after a failed update, it returns the binary that is to take this process's place.
+func Run(ctx context.Context, options Options) (next string, err error) {
+	binary, err := os.Executable()
 	if err != nil {
-		return err
+		return "", err
 	}
-	claim, err := daemon.NewClaim(origin.Home)
+	if options.Origin, err = options.Resolved(); err != nil {
+		return "", err
+	}
+	claim, err := daemon.NewClaim(options.Home)
 	if err != nil {
-		return err
+		return "", err
 	}
 	defer claim.Close()
+	probation, crashed := update.OnProbation(options.Home)
+	if probation != nil {
+		defer time.AfterFunc(update.ProbationTime, probation.Pass).Stop()
+		defer probation.Pass()
+	}
+	if err = errors.New("it crashed at its last start"); !crashed {
+		err = run(ctx, claim, options)
+	}
+	switch {
+	case errors.Is(err, errRestart):
+		return binary, nil
+	case err != nil && probation != nil && probation.RollBack():
+		fmt.Fprintf(os.Stderr, "chela: going back to the previous binary, since %s does not come up: %v\n", probation.Version, err)
+		return probation.Binary, nil
+	}
+	return "", err
+}
+
+func run(ctx context.Context, claim *daemon.Claim, options Options) error {
 	options.Daemon = true
 	opened, err := app.Open(options.Options)
 	if err != nil {
 		return err
 	}
 	defer opened.Close()
+	if options.Trial {
+		if _, err := opened.Log.Last(1, 0); err != nil { // this migrates the database
+			return err
+		}
+	}
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 
-	g := &gateway{app: opened, draining: ctx}
-	g.record = daemon.Record{PID: os.Getpid(), Version: version.String(), Config: origin.Path, Started: time.Now(), Key: rand.Text()}
+	g := &gateway{app: opened, draining: ctx, trial: options.Trial, startedWith: opened.Config().Gateway}
+	g.record = daemon.Record{PID: os.Getpid(), Version: version.String(), Config: options.Path, Started: time.Now(), Key: rand.Text()}
 	web, err := g.listen(options.Port)
 	if err != nil {
 		return err
@@ -82,13 +119,11 @@ func Run(ctx context.Context, options Options) error {
 	}
 	options.Ready(opened, g.record)
 	g.serve(web, private, stop)
-	if cause := context.Cause(ctx); errors.Is(cause, ErrRestart) || errors.Is(cause, errListener) {
+	if cause := context.Cause(ctx); errors.Is(cause, errRestart) || errors.Is(cause, errListener) {
 		return cause
 	}
 	return nil
 }
-
-var errListener = errors.New("cannot take connections")
 
 // serve does all the gateway's work, and returns when it has drained.
 func (g *gateway) serve(web, private net.Listener, stop context.CancelCauseFunc) {
@@ -101,7 +136,9 @@ func (g *gateway) serve(web, private net.Listener, stop context.CancelCauseFunc)
 	doors.Go(func() { stop(fmt.Errorf("%w: %w", errListener, server.Serve(web))) })
 	doors.Go(func() { daemon.Serve(private, g.record.Key, g.answerPrivate) })
 	doors.Go(func() { g.app.WatchConfig(g.draining) })
-	features.Go(func() { g.app.Serve(working) })
+	if !g.trial {
+		features.Go(func() { g.app.Serve(working) })
+	}
 
 	select {
 	case <-g.draining.Done():
@@ -109,7 +146,7 @@ func (g *gateway) serve(web, private net.Listener, stop context.CancelCauseFunc)
 		select {
 		case <-g.draining.Done():
 		case <-time.After(delay):
-			stop(ErrRestart)
+			stop(errRestart)
 		}
 	}
 

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/chela/chela/internal/dispatch"
+	"github.com/chela/chela/internal/tools/sessions"
 	"github.com/chela/chela/tool"
 )
 
@@ -57,8 +58,17 @@ func (g *gateway) callerOf(call invocation, header http.Header) (tool.Caller, er
 		}
 		caller.Agent = owner
 	}
-	if _, known := g.app.Config().Agent(caller.Agent); !known {
+	agent, known := g.app.Config().Agent(cmp.Or(caller.Agent, g.app.Caller(tool.DoorHTTP).Agent))
+	if !known {
 		return caller, fmt.Errorf("the config has no agent %q", caller.Agent)
+	}
+	if caller.Session != "" { // a call in a group's or a subagent's session has that session's limits
+		session, exists, err := g.app.Sessions.Get(sessions.Key(agent.ID, caller.Session))
+		if err != nil {
+			return caller, err
+		} else if exists {
+			caller.Session, caller.Limits, caller.Stranger = session.Key, session.Caller.Limits, session.Caller.Stranger
+		}
 	}
 	if channel := header.Get("X-Openclaw-Message-Channel"); channel != "" {
 		caller.Chat = &tool.Chat{

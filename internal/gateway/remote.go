@@ -24,7 +24,7 @@ func (r remote) limited(caller tool.Caller) tool.Caller {
 	settings, denied := d.Config.Gateway.Tools, deniedByDefault
 	if len(settings.Allow) > 0 {
 		denied = slices.DeleteFunc(slices.Clone(denied), func(name string) bool {
-			found, _ := d.Find(name)
+			found, _ := d.Registered(name)
 			return policy.Matches(settings.Allow, found.Spec)
 		})
 		if i := slices.Index(denied, "write"); i >= 0 {
