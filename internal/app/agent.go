@@ -9,7 +9,6 @@ import (
 	"github.com/chela/chela/internal/agent"
 	"github.com/chela/chela/internal/config"
 	"github.com/chela/chela/internal/model"
-	"github.com/chela/chela/internal/outbox"
 	"github.com/chela/chela/internal/tools/sessions"
 	"github.com/chela/chela/provider"
 	"github.com/chela/chela/tool"
@@ -30,7 +29,7 @@ func (a *App) wireAgent() feature {
 		Store: a.Store, Models: a.Models, Marks: a.Marks, Home: a.Home, Warn: a.Warn,
 		Dispatcher: a.Dispatcher, Call: a.Call, Skills: a.SkillsPrompt, Exits: a.Jobs.TakeExits,
 	})
-	a.Agent.OnReply, a.Jobs.OnExit = a.queueReply, a.Agent.JobEnded
+	a.Jobs.OnExit = a.Agent.JobEnded
 	return feature{tools: a.sessionTools, check: a.checkModels, serve: a.Agent.Serve, close: a.Agent.Close}
 }
 
@@ -50,15 +49,6 @@ func (a *App) sessionTools(cfg *config.Config) []tool.Tool {
 		services.Unavailable = model.ErrNoModel.Error()
 	}
 	return sessions.Tools(cfg, services)
-}
-
-func (a *App) queueReply(reply agent.Delivery) error {
-	chat := reply.Caller.Chat
-	_, err := a.Outbox.Enqueue(outbox.Item{
-		Key: reply.Key, Source: reply.Caller.Session, Channel: chat.Channel, Account: chat.Account, To: chat.To, Thread: chat.Thread,
-		Text: a.Config().Known.Mask(reply.Text),
-	})
-	return err
 }
 
 // RegisterModel adds a provider of the embedding program's. Tools that waited for a model are then offered.

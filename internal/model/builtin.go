@@ -50,14 +50,14 @@ func (b builtIn) key(cfg *config.Config) (key string) {
 	return key
 }
 
-// traits honours the variable by which the vendor's own clients are pointed elsewhere, such as OPENAI_BASE_URL.
+// moved reads the variable by which the vendor's own clients are pointed elsewhere, such as OPENAI_BASE_URL.
+func (b builtIn) moved(cfg *config.Config) string {
+	return cfg.Getenv(strings.ToUpper(b.name) + "_BASE_URL")
+}
+
 func (b builtIn) traits(cfg *config.Config, ownServer bool) config.ModelTraits {
-	if b.name == "" {
-		return config.ModelTraits{}
-	}
-	moved := cfg.Getenv(strings.ToUpper(b.name) + "_BASE_URL")
-	if b.api == Responses && (ownServer || moved != "") {
+	if b.api == Responses && ownServer {
 		b.api = Completions // what nearly every compatible server speaks
 	}
-	return config.ModelTraits{BaseURL: cmp.Or(moved, b.url), API: b.api, MaxTokens: b.maxTokens, ContextWindow: b.window}
+	return config.ModelTraits{BaseURL: cmp.Or(b.moved(cfg), b.url), API: b.api, MaxTokens: b.maxTokens, ContextWindow: b.window}
 }

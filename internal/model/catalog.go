@@ -190,7 +190,7 @@ func (c *Catalog) target(cfg *config.Config, name, id string) (Target, error) {
 	if i := slices.IndexFunc(server.Models, func(m config.ModelEntry) bool { return m.ID == id }); i >= 0 {
 		target.ModelEntry = server.Models[i]
 	}
-	ownServer := cmp.Or(target.BaseURL, server.BaseURL) != ""
+	ownServer := cmp.Or(target.BaseURL, server.BaseURL, known.moved(cfg)) != ""
 	target.ID, target.bearer = id, server.AuthHeader
 	target.ModelTraits = mergeTraits(mergeTraits(target.ModelTraits, server.ModelTraits), known.traits(cfg, ownServer))
 	target.Silence = cmp.Or(time.Duration(server.TimeoutSeconds)*time.Second, defaultSilence)

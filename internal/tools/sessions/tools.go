@@ -78,7 +78,9 @@ func patience(ctx context.Context, wait time.Duration) (context.Context, func())
 }
 
 // seconds turns a count from a model into a duration that cannot overflow.
-func seconds(count float64) time.Duration { return time.Duration(max(0, min(count, 1e8)) * float64(time.Second)) }
+func seconds(count float64) time.Duration {
+	return time.Duration(max(0, min(count, 1e8)) * float64(time.Second))
+}
 
 func ago(ms int64) string { return time.Since(time.UnixMilli(ms)).Round(time.Second).String() }
 
