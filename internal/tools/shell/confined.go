@@ -2,6 +2,7 @@ package shell
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	"github.com/chela/chela/internal/config"
 	"github.com/chela/chela/internal/text"
 	"github.com/chela/chela/internal/tools/shell/sandbox"
+	"github.com/chela/chela/internal/tools/shell/sandbox/aside"
 	"github.com/chela/chela/internal/workspace"
 	"github.com/chela/chela/tool"
 )
@@ -17,6 +19,7 @@ import (
 type Confined struct {
 	Config  *config.Config
 	Sandbox *sandbox.Sandbox
+	Keeper  *aside.Keeper
 	// Readable lists further directories that a caller's commands may read.
 	Readable func(tool.Caller) []string
 }
@@ -68,8 +71,14 @@ func (c *Confined) Start(ctx context.Context, command Command) (Process, error) 
 		}
 		defer session.End()
 		command.Env = withVariables(command, session.Variables())
-		p.review = func(output string) string { return c.explain(caller, c.Sandbox.TakeDenials(p.Process), output) }
-		return p.launch(session.Start, command, files)
+		watch := c.Keeper.Begin(caller, aside.Place{Roots: session.Writable(), Dir: command.Dir, Config: append([]string{c.Config.Path}, c.Config.Includes...)})
+		if err := p.launch(session.Start, command, files); err != nil {
+			return fmt.Errorf("%w %s", err, watch.End(func() bool { return false }))
+		}
+		p.onInput, p.review = watch.Input, func(output string) string {
+			return strings.TrimSpace(c.explain(caller, c.Sandbox.TakeDenials(p.Process), output) + " " + watch.End(p.Lingering))
+		}
+		return nil
 	})
 }
 

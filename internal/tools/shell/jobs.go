@@ -136,3 +136,8 @@ func (js *Jobs) Listening(agent string, port uint16) bool {
 	}
 	return len(programs) > 0 && launch.Listening(programs, port)
 }
+
+// Pending reports whether a session has a background job whose end it has yet to hear of.
+func (js *Jobs) Pending(session string) bool {
+	return len(js.where(func(j *job, s state) bool { return j.session == session && s.listed && !s.exitSeen })) > 0
+}

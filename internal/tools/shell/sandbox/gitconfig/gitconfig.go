@@ -94,7 +94,8 @@ func Parse(text string) (entries []Entry, err error) {
 		case c == '[':
 			entry.Section, entry.Subsection, err = p.header()
 		case strings.IndexByte(letters, c) >= 0:
-			entry.Start, entry.Name = p.at, strings.ToLower(p.take(nameBytes))
+			entry.Start = p.at
+			entry.Name = strings.ToLower(p.take(nameBytes))
 			entry.Value, err = p.value()
 			entry.End = entry.Start + len(strings.TrimSuffix(text[entry.Start:p.at], "\n"))
 			entries = append(entries, entry)
