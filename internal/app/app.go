@@ -15,6 +15,7 @@ import (
 	"github.com/chela/chela/internal/calllog"
 	"github.com/chela/chela/internal/config"
 	"github.com/chela/chela/internal/dispatch"
+	"github.com/chela/chela/internal/policy"
 	"github.com/chela/chela/internal/store"
 	"github.com/chela/chela/tool"
 )
@@ -58,16 +59,31 @@ type App struct {
 
 // Open loads the config and builds the tools. It starts and opens nothing else.
 func Open(options Options) (*App, error) {
-	a := &App{options: options, Warn: options.Warn}
-	if a.Warn == nil {
-		a.Warn = func(message string) { fmt.Fprintln(os.Stderr, "chela: "+message) }
+	if options.Warn == nil {
+		options.Warn = func(message string) { fmt.Fprintln(os.Stderr, "chela: "+message) }
 	}
-	cfg, err := a.firstConfig()
+	if options.Daemon {
+		return openGateway(options)
+	}
+	cfg, err := config.Load(options.Origin)
 	if err != nil {
 		return nil, err
 	}
-	a.Home = cfg.Home
-	if err := a.chooseAgent(cfg); err != nil {
+	return openWith(options, cfg)
+}
+
+// Try reports why chela could not be opened with a config.
+func Try(cfg *config.Config) error {
+	a, err := openWith(Options{Warn: func(string) {}}, cfg)
+	if err != nil {
+		return err
+	}
+	return a.Close()
+}
+
+func openWith(options Options, cfg *config.Config) (*App, error) {
+	a := &App{options: options, Warn: options.Warn, Home: cfg.Home}
+	if err := a.chooseWorkspace(cfg); err != nil {
 		return nil, err
 	}
 	a.life, a.end = context.WithCancelCause(context.Background())
@@ -81,6 +97,9 @@ func Open(options Options) (*App, error) {
 func (a *App) Use(cfg *config.Config) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
+	if _, ok := cfg.Agent(a.options.Agent); !ok {
+		return fmt.Errorf("the config has no agent %q", a.options.Agent)
+	}
 	d, err := a.build(cfg)
 	if err != nil {
 		return err
@@ -105,6 +124,9 @@ func (a *App) build(cfg *config.Config) (*dispatch.Dispatcher, error) {
 			tools = append(tools, f.tools(cfg)...)
 		}
 	}
+	if err := policy.CheckDenials(cfg, tools); err != nil {
+		return nil, err
+	}
 	d := a.newDispatcher(cfg)
 	return d, d.Register(append(tools, a.registered...)...)
 }
@@ -128,7 +150,8 @@ func (a *App) Config() *config.Config { return a.Dispatcher().Config }
 
 // Caller returns a caller at a door, as the agent that the App was opened for.
 func (a *App) Caller(door tool.Door) tool.Caller {
-	return tool.Caller{Door: door, Agent: a.options.Agent}
+	agent, _ := a.Config().Agent(a.options.Agent) // Use has checked that it is there
+	return tool.Caller{Door: door, Agent: agent.ID}
 }
 
 // Offered returns the tools that a caller may use.

@@ -66,6 +66,7 @@ func (a *App) CallForwarded(ctx context.Context, request daemon.Request) tool.Re
 		if err != nil {
 			return failed(fmt.Errorf("the gateway cannot use this command's config: %w", err))
 		}
+		d.Discover = nil // plugins belong to the gateway's own config
 	}
 	return a.call(ctx, d, request.Caller, request.Tool, request.Args)
 }

@@ -18,27 +18,30 @@ type configLoader struct {
 	stamp, problem string
 }
 
-// firstConfig loads the config. A gateway whose file is broken starts on the last good copy.
-func (a *App) firstConfig() (*config.Config, error) {
-	if !a.options.Daemon {
-		return config.Load(a.options.Origin)
-	}
-	origin, err := a.options.Resolved()
+// openGateway opens the App of the gateway, on the last good config if the file is broken.
+func openGateway(options Options) (a *App, err error) {
+	origin, err := options.Resolved()
 	if err != nil {
 		return nil, err
 	}
 	if err := config.MakeGatewayKeys(origin.Home); err != nil {
 		return nil, err
 	}
-	cfg, err := config.LoadIntact(origin)
-	if err != nil {
+	cfg, problem := config.LoadIntact(origin)
+	if problem == nil {
+		a, problem = openWith(options, cfg)
+	}
+	if problem != nil {
 		if cfg = config.LastGood(origin); cfg == nil {
-			return nil, err
+			return nil, problem
 		}
-		a.noteProblem(cfg, err)
+		if a, err = openWith(options, cfg); err != nil {
+			return nil, problem
+		}
+		a.noteProblem(cfg, problem)
 	}
 	a.loader.stamp = cfg.Stamp()
-	return cfg, nil
+	return a, nil
 }
 
 func (a *App) noteProblem(inForce *config.Config, err error) {
@@ -60,6 +63,11 @@ func (a *App) Reload() error {
 	a.loader.mu.Lock()
 	defer a.loader.mu.Unlock()
 	old := a.Config()
+	if a.options.Daemon {
+		if err := config.MakeGatewayKeys(a.Home); err != nil { // removing a key is the way to replace it
+			a.Warn("cannot make a new key: " + err.Error())
+		}
+	}
 	a.loader.stamp = old.Stamp()
 	cfg, err := config.LoadIntact(old.Origin)
 	if err == nil {

@@ -9,13 +9,9 @@ import (
 	"github.com/chela/chela/internal/workspace"
 )
 
-// chooseAgent checks the agent and the workspace that the App was opened for.
-func (a *App) chooseAgent(cfg *config.Config) (err error) {
-	agent, ok := cfg.Agent(a.options.Agent)
-	if !ok {
-		return fmt.Errorf("the config has no agent %q", a.options.Agent)
-	}
-	a.options.Agent, a.usualWorkspace = agent.ID, usualWorkspace(cfg, a.options.Daemon)
+// chooseWorkspace checks the workspace that the App was opened for.
+func (a *App) chooseWorkspace(cfg *config.Config) (err error) {
+	a.usualWorkspace = usualWorkspace(cfg, a.options.Daemon)
 	if a.options.Workspace == "" {
 		return nil
 	}
@@ -41,7 +37,7 @@ func usualWorkspace(cfg *config.Config, daemon bool) string {
 }
 
 func (a *App) workspace(cfg *config.Config, agent config.Agent) (string, error) {
-	if a.options.Workspace != "" && agent.ID == a.options.Agent {
+	if own, _ := cfg.Agent(a.options.Agent); a.options.Workspace != "" && agent.ID == own.ID {
 		return a.options.Workspace, nil
 	}
 	dir := cfg.WorkspaceOf(agent, a.usualWorkspace)

@@ -119,7 +119,14 @@ func (c *cli) editKey(command *cobra.Command, path config.Path, value any) error
 		if value == nil && d.Get(path) == nil {
 			return fmt.Errorf("%s is not set", path)
 		}
-		return d.Set(path, value)
+		if err := d.Set(path, value); err != nil {
+			return err
+		}
+		cfg, err := d.Validate()
+		if err != nil {
+			return err
+		}
+		return app.Try(cfg)
 	})
 	if err != nil {
 		return fmt.Errorf("the config is unchanged: %w", err)

@@ -23,7 +23,7 @@ func TestConfigCommands(t *testing.T) {
 	const want = "{\n  gateway: {port: 1234, auth: {token: \"12345\"}}, // mine\n  tools: {\n    deny: [\"exec\", \"group:web\"]\n  },\n}\n"
 	u.Holds(file, want)
 
-	for _, bad := range [][]string{{"gateway.port", "high"}, {"tools.denny", "[]"}, {"tools.deny[5]", "a"}, {"tools.exec.node", "${UNSET}"}} {
+	for _, bad := range [][]string{{"gateway.port", "high"}, {"tools.denny", "[]"}, {"tools.deny[5]", "a"}, {"tools.deny[0]", "exce"}, {"tools.exec.node", "${UNSET}"}} {
 		u.Run(1, "config", "set", bad[0], bad[1])
 	}
 	u.OK("config", "set", "gateway.auth.token", strings.TrimSpace(u.OK("config", "get", "gateway.auth.token")))

@@ -28,6 +28,8 @@ type Draft struct {
 	original, text string
 	// before and now are the whole trees, with includes expanded.
 	before, now *Node
+	// valid is what Validate last gave for this text. Building it again would run secrets' programs again.
+	valid *Config
 }
 
 // Edit lets change draft a change, validates it, and replaces the file in one step, with mode 0600.
@@ -151,7 +153,7 @@ func (d *Draft) change(apply func(root *Node) (*Node, error)) error {
 	if wrong := differences(got, want, nil); len(wrong) > 0 {
 		return fmt.Errorf("%s depends on an included file; change it there", wrong[0])
 	}
-	d.text, d.now = changed, got
+	d.text, d.now, d.valid = changed, got, nil
 	return nil
 }
 
@@ -195,6 +197,9 @@ func (d *Draft) Changes() []Path { return differences(d.before, d.now, nil) }
 
 // Validate builds the config that the draft would give. A change that would have no effect is an error.
 func (d *Draft) Validate() (*Config, error) {
+	if d.valid != nil {
+		return d.valid, nil
+	}
 	cfg, err := FromText(d.origin, d.text)
 	if err != nil || d.Lenient {
 		return cfg, err
@@ -206,5 +211,6 @@ func (d *Draft) Validate() (*Config, error) {
 			}
 		}
 	}
+	d.valid = cfg
 	return cfg, nil
 }

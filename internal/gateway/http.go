@@ -32,6 +32,7 @@ func (g *gateway) handler() http.Handler {
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
 		reply(w, http.StatusOK, map[string]any{"ok": true, "status": "live"})
 	})
+	g.consoleRoutes(mux)
 	mux.Handle("/tools/invoke", only(http.MethodPost, g.loggedIn(http.HandlerFunc(g.invoke))))
 	mux.Handle("/mcp", g.loggedIn(g.endsStreams(mcpserver.NewHTTP(remote{g.app}, func() any { return g.app.Dispatcher() }, maxBody))))
 

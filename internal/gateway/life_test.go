@@ -71,7 +71,7 @@ func TestEditsReloadAndABrokenFileKeepsTheLastGoodConfig(t *testing.T) {
 	g.Token = "rotated"
 	expect(t, 200)(list())
 
-	for broken, why := range map[string]string{`{gateway: {`: "config.json:1", "": "missing or empty"} {
+	for broken, why := range map[string]string{`{gateway: {`: "config.json:1", "": "missing or empty", `{tools: {deny: ["exce"]}}`: "did you mean exec"} {
 		u.Put(file, broken)
 		Eventually(t, "the log says so", func() bool { return strings.Contains(g.Log(), why) })
 		expect(t, 200)(list())
@@ -89,6 +89,16 @@ func TestEditsReloadAndABrokenFileKeepsTheLastGoodConfig(t *testing.T) {
 	u.Put(file, "{")
 	Check(t, os.Remove(u.Home+"/config.last-good.json"))
 	u.Run(1, "gateway", "--port", "0")
+}
+
+func TestAReloadFollowsTheDefaultAgentAndReplacesARemovedToken(t *testing.T) {
+	u := clitest.New(t, `{gateway: {tools: {allow: ["process"]}}}`)
+	g := u.Gateway()
+	Check(t, os.Remove(u.Home+"/gateway.token"))
+	u.OK("config", "set", "agents.list", `[{id: "other"}]`)
+	expect(t, 401)(g.Invoke("process", Args{"action": "list"}))
+	g.Token = strings.TrimSpace(u.Get(u.Home + "/gateway.token"))
+	expect(t, 200)(g.Invoke("process", Args{"action": "list"}))
 }
 
 func TestCallsGoToTheGatewayAsTheCallerWouldRunThem(t *testing.T) {

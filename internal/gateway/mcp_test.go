@@ -23,11 +23,17 @@ import (
 func withToken(t *testing.T, g *clitest.Gateway) string {
 	target, err := url.Parse(g.URL)
 	Check(t, err)
-	proxy := httptest.NewServer(&httputil.ReverseProxy{ErrorLog: log.New(io.Discard, "", 0), Rewrite: func(r *httputil.ProxyRequest) {
+	forward := &httputil.ReverseProxy{ErrorLog: log.New(io.Discard, "", 0), Rewrite: func(r *httputil.ProxyRequest) {
 		r.SetURL(target)
 		r.Out.Host = r.In.Host
 		r.Out.Header.Set("Authorization", "Bearer "+g.Token)
-	}})
+	}}
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		// Otherwise a quick reply closes the request's body under the proxy, which then drops the stream.
+		if http.NewResponseController(w).EnableFullDuplex() == nil {
+			forward.ServeHTTP(w, r)
+		}
+	}))
 	t.Cleanup(func() {
 		proxy.CloseClientConnections()
 		proxy.Close()

@@ -1,0 +1,136 @@
+// The pages that are one list each: jobs, sessions, cron jobs, nodes and messages.
+
+import { ask, call } from "./api.js";
+import { button, duration, el, facts, list, opener, pill, section, when } from "./dom.js";
+
+/**
+ * @template Item
+ * @param {string} title
+ * @param {() => Promise<Item[] | null>} load
+ * @param {(item: Item) => HTMLElement} render
+ * @param {string} whenEmpty
+ * @param {{className?: string, version?: (item: Item) => unknown}} [options]
+ * @returns {import("./dom.js").Page}
+ */
+function listPage(title, load, render, whenEmpty, { className = "card", version } = {}) {
+  const container = el("div", className);
+  const show = list(container, render, whenEmpty, version);
+  return { element: section(title, container), refresh: async () => show(await load()) };
+}
+
+/** @typedef {{sessionId?: string, agent: string, command: string, cwd: string, status: string, startedAt: number, exitCode: number | null, screen: string}} Job */
+
+export function jobsPage() {
+  /** @param {Job} job */
+  const version = (job) => [job.startedAt, job.command, job.sessionId, job.status, job.screen];
+  return listPage("Jobs", () => ask("jobs"), jobCard, "No command is running in the gateway.", { className: "stack", version });
+}
+
+/** @param {Job} job */
+function jobCard(job) {
+  const kill = () => call("process", { action: "kill", sessionId: job.sessionId }, job.agent).then(() => "Killed.");
+  return el("div", "card",
+    el("div", "line",
+      pill(job.status),
+      el("code", "wrap", job.command),
+      facts(job.agent, job.sessionId, "started " + when(job.startedAt), job.exitCode !== null && "exit " + job.exitCode),
+      job.status === "running" && job.sessionId && button("Kill", kill),
+    ),
+    el("pre", "screen", job.screen.trimEnd() || "(no output)"),
+  );
+}
+
+/** @typedef {{key: string, label?: string, status: string, model?: string, totalTokens: number, updatedAt: number}} Session */
+/** @typedef {{role: string, text: string, timestamp: number, tool?: string, isError?: boolean, calls?: {name: string}[]}} Entry */
+
+export function sessionsPage() {
+  return listPage("Sessions", () => ask("sessions"), sessionRow, "The agent has had no conversation yet.");
+}
+
+/** @param {Session} session */
+function sessionRow(session) {
+  const summary = el("summary", "line",
+    pill(session.status),
+    el("b", "wrap", session.label ?? session.key),
+    facts(session.model, session.totalTokens && session.totalTokens.toLocaleString() + " tokens", when(session.updatedAt)),
+  );
+  return opener(summary, async () => {
+    /** @type {Entry[] | null} */
+    const entries = await ask("transcript?key=" + encodeURIComponent(session.key));
+    return (entries ?? []).map((entry) =>
+      el("div", "",
+        facts(entry.tool ?? entry.role, when(entry.timestamp), entry.calls && "calls " + entry.calls.map((made) => made.name).join(", ")),
+        el("pre", entry.isError ? "problem" : "", entry.text),
+      ),
+    );
+  });
+}
+
+/** @typedef {{kind: string, at?: string, everyMs?: number, expr?: string, tz?: string}} Schedule */
+/** @typedef {{nextRunAtMs?: number, runningAtMs?: number, lastRunAtMs?: number, lastRunStatus?: string, lastDeliveryStatus?: string, lastError?: string}} CronState */
+/** @typedef {{id: string, agent: string, name?: string, enabled: boolean, schedule: Schedule, payload: {text?: string, message?: string}, state?: CronState}} CronJob */
+
+export function cronPage() {
+  const load = async () => {
+    /** @type {{agent: string, details: {jobs?: CronJob[]} | null}[]} */
+    const lists = await ask("cron");
+    return lists.flatMap(({ agent, details }) => (details?.jobs ?? []).map((job) => ({ ...job, agent })));
+  };
+  return listPage("Cron jobs", load, cronRow, "There are no cron jobs.");
+}
+
+/** @param {CronJob} job */
+function cronRow({ id, agent, name, enabled, schedule, payload, state = {} }) {
+  const times = schedule.everyMs ? "every " + duration(schedule.everyMs) : (schedule.expr ?? "at " + when(schedule.at ?? 0));
+  return el("div", "row stack",
+    el("div", "line",
+      pill(state.runningAtMs ? "running" : enabled ? (state.lastRunStatus ?? "scheduled") : "disabled"),
+      el("b", "wrap", name ?? id),
+      button("Run now", () => call("cron", { action: "run", jobId: id }, agent)),
+      button(enabled ? "Disable" : "Enable", () => call("cron", { action: "update", jobId: id, patch: { enabled: !enabled } }, agent)),
+    ),
+    el("pre", "", payload.text ?? payload.message),
+    facts(agent, times, schedule.tz, state.nextRunAtMs && "next " + when(state.nextRunAtMs), state.lastRunAtMs && "last " + when(state.lastRunAtMs),
+      state.lastDeliveryStatus && "delivery: " + state.lastDeliveryStatus),
+    state.lastError && el("pre", "problem", state.lastError),
+  );
+}
+
+/** @typedef {{nodeId: string, displayName?: string, platform?: string, version?: string, connected: boolean, commands?: string[]}} Device */
+
+export function devicesPage() {
+  return listPage("Nodes", async () => (await ask("devices")).details?.nodes, deviceRow, "No device is paired. See chela node --help.");
+}
+
+/** @param {Device} device */
+function deviceRow(device) {
+  return el("div", "row stack",
+    el("div", "line",
+      pill(device.connected ? "online" : "offline"),
+      el("b", "wrap", device.displayName ?? device.nodeId),
+      facts(device.platform, device.version, device.nodeId.slice(0, 12)),
+    ),
+    device.commands && el("code", "", device.commands.join("  ")),
+  );
+}
+
+/** @typedef {{id: number, status: string, channel: string, to: string, preview: string, parts: number, done: number, error?: string, updatedAtMs: number}} Receipt */
+
+export function messagesPage() {
+  return listPage("Outgoing messages", () => ask("messages"), receiptRow, "Nothing has been sent yet.");
+}
+
+/** @param {Receipt} receipt */
+function receiptRow(receipt) {
+  const retry = () => ask(`messages/${receipt.id}/retry`, {}).then(() => "Queued again.");
+  return el("div", "row stack",
+    el("div", "line",
+      pill(receipt.status),
+      el("b", "wrap", `${receipt.channel} ${receipt.to}`),
+      facts(receipt.parts > 1 && `${receipt.done} of ${receipt.parts} parts`, when(receipt.updatedAtMs)),
+      receipt.status === "failed" && button("Retry", retry),
+    ),
+    el("pre", "", receipt.preview),
+    receipt.error && el("pre", "problem", receipt.error),
+  );
+}
