@@ -1,8 +1,12 @@
 package markdown
 
 import (
+	"bytes"
+	"unicode/utf8"
+
 	"github.com/yuin/goldmark/v2/ast"
 	"github.com/yuin/goldmark/v2/extension"
+	gfm "github.com/yuin/goldmark/v2/extension/ast"
 	"github.com/yuin/goldmark/v2/parser"
 	"github.com/yuin/goldmark/v2/text"
 	"github.com/yuin/goldmark/v2/util"
@@ -17,8 +21,10 @@ func newParser() parser.Parser {
 			parser.NewCodeBlockParser(), parser.NewATXHeadingParser(), parser.NewFencedCodeBlockParser(),
 			shallow{parser.NewBlockquoteParser()}, parser.NewParagraphParser(),
 		)...),
-		parser.WithInlineParsers(ranked(parser.NewCodeSpanParser(), parser.NewLinkParser(), parser.NewAutoLinkParser(), parser.NewEmphasisParser())...),
-		parser.WithExtensions(extension.NewTableParser(), extension.NewLinkifyParser(), extension.NewStrikethroughParser(extension.WithParseDelimiterFunc(doubleTilde))),
+		parser.WithInlineParsers(ranked[parser.InlineParser](
+			parser.NewCodeSpanParser(), parser.NewLinkParser(), parser.NewAutoLinkParser(), emphasis{parser.NewEmphasisParser()}, strike{},
+		)...),
+		parser.WithExtensions(extension.NewTableParser(), extension.NewLinkifyParser()),
 	)
 }
 
@@ -39,7 +45,31 @@ func (s shallow) Open(parent ast.Node, reader text.Reader, pc parser.Context) (a
 	return s.BlockParser.Open(parent, reader, pc)
 }
 
-// doubleTilde keeps the single tildes of "1~2 or 3~4".
-func doubleTilde(block text.Reader, _ int, processor parser.DelimiterProcessor, pc parser.Context) ast.Node {
-	return parser.ParseDelimiter(block, 2, processor, pc)
+// emphasis keeps the stars of "2*3*4" and "x**2 + y**2".
+type emphasis struct{ parser.InlineParser }
+
+func (e emphasis) Parse(parent ast.Node, reader text.Reader, pc parser.Context) ast.Node {
+	line, _ := reader.PeekLine()
+	before, after := reader.PrecedingCharacter(), bytes.TrimLeft(line, "*")
+	operand := func(r rune) bool { return r < utf8.RuneSelf && util.IsAlphaNumeric(byte(r)) }
+	if operand(before) && len(after) > 0 && operand(rune(after[0])) {
+		reader.Advance(len(line) - len(after))
+		return ast.NewText(text.NewSingleLineValueFromString(string(line[:len(line)-len(after)]), text.IdentityDecoder))
+	}
+	return e.InlineParser.Parse(parent, reader, pc)
 }
+
+// strike takes only double tildes, unlike GitHub's, so that "1~2 or 3~4" keeps its own.
+type strike struct{}
+
+func (strike) Trigger() []byte { return []byte{'~'} }
+
+func (s strike) Parse(_ ast.Node, reader text.Reader, pc parser.Context) ast.Node {
+	return parser.ParseDelimiter(reader, 2, s, pc)
+}
+
+func (strike) IsDelimiter(b byte) bool { return b == '~' }
+
+func (strike) CanOpenCloser(opener, closer *parser.Delimiter) bool { return opener.Char == closer.Char }
+
+func (strike) OnMatch(int) ast.Node { return gfm.NewStrikethrough() }

@@ -3,19 +3,19 @@
 package markdown
 
 import (
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/yuin/goldmark/v2/ast"
 	gfm "github.com/yuin/goldmark/v2/extension/ast"
-	"github.com/yuin/goldmark/v2/util"
 )
 
 // Kind is a kind of formatting.
 type Kind int
 
-// The kinds. None is ever nested in itself, and nothing is nested in Code, Pre or Table.
+// The kinds. None is ever nested in itself, nor Bold in Heading, and nothing is nested in Code, Pre or Table.
 const (
 	Bold Kind = iota + 1
 	Italic
@@ -77,7 +77,7 @@ type builder struct {
 
 // mark lays a mark over what write writes.
 func (b *builder) mark(mark Mark, write func()) {
-	if slices.Contains(b.open, mark.Kind) {
+	if slices.Contains(b.open, mark.Kind) || mark.Kind == Bold && slices.Contains(b.open, Heading) {
 		write()
 		return
 	}
@@ -200,7 +200,15 @@ func (b *builder) link(url, title string, label ast.Node) {
 	}
 }
 
-// safeURL percent-encodes what ends a URL in some markup.
+// safeURL percent-encodes whatever could end a URL in some markup.
 func safeURL(url string) string {
-	return strings.NewReplacer("(", "%28", ")", "%29", "|", "%7C", "'", "%27").Replace(string(util.URLEscape([]byte(url))))
+	var out strings.Builder
+	for _, c := range []byte(url) {
+		if c <= ' ' || c > '~' || strings.IndexByte("()[]<>|\"'`\\", c) >= 0 {
+			fmt.Fprintf(&out, "%%%02X", c)
+		} else {
+			out.WriteByte(c)
+		}
+	}
+	return out.String()
 }

@@ -32,8 +32,7 @@ func (b *bot) actions() map[string]channel.Action {
 	}
 	ofUser := func(a args) params { return params{"user_id": number(a.UserID)} }
 	topic := b.method("createForumTopic", func(a args) params { return params{"name": cmp.Or(a.Name, a.ThreadName)} })
-	// Lifting a ban that is not there removes a member, who is free to come back.
-	kick := act("", "target userId", "", b.method("unbanChatMember", ofUser))
+	kick := act("", "target userId", "", b.kick)
 	return map[string]channel.Action{
 		"send":           act("sendMessage", "", "threadId silent", nil),
 		"thread-reply":   act("sendMessage", "target threadId", "message", nil),
@@ -156,6 +155,16 @@ func (b *bot) setProfile(ctx context.Context, a args) (_ any, err error) {
 	}
 	if a.Desc != "" && err == nil {
 		err = b.call(ctx, "setMyDescription", params{"description": a.Desc}, nil)
+	}
+	return nil, err
+}
+
+// kick removes a member who is free to come back. In a supergroup that is done by lifting a ban that is not there.
+func (b *bot) kick(ctx context.Context, a args) (any, error) {
+	member := params{"user_id": number(a.UserID)}
+	_, err := b.inChat(ctx, "unbanChatMember", a, member)
+	if says(err, "available for supergroup") { // a basic group keeps no bans
+		return b.inChat(ctx, "banChatMember", a, member)
 	}
 	return nil, err
 }
