@@ -66,7 +66,10 @@ func (c *Config) AllAgents() []Agent {
 
 // Agent returns the agent with that id, or the default agent for "".
 func (c *Config) Agent(id string) (Agent, bool) {
-	agents := c.AllAgents()
+	agents := c.Agents.List
+	if len(agents) == 0 && (id == "" || strings.EqualFold(id, "main")) { // every call asks, so this allocates nothing
+		return Agent{ID: "main"}, true
+	}
 	i := slices.IndexFunc(agents, func(a Agent) bool { return strings.EqualFold(a.ID, id) || id == "" && a.Default })
 	if i < 0 && id != "" {
 		return Agent{}, false
