@@ -3,10 +3,12 @@ package app
 import (
 	"fmt"
 	"os"
+	"slices"
 	"syscall"
 
 	"github.com/chela/chela/internal/config"
 	"github.com/chela/chela/internal/tools/shell/sandbox"
+	"github.com/chela/chela/internal/workspace"
 	"github.com/chela/chela/tool"
 )
 
@@ -59,6 +61,11 @@ func (a *App) checkSandbox(cfg *config.Config) (findings []Finding) {
 	}
 	if support.Landlock > 0 && !sandbox.Namespaces() {
 		add("ok", "Commands share /dev/shm and System V IPC with your other programs, as chela may not make namespaces here.", "")
+	}
+	for _, path := range slices.Concat(settings.Readable, settings.Writable) {
+		if dir := cfg.Abs(path); dir == cfg.UserHome || dir == cfg.Home || slices.Contains(settings.Writable, path) && workspace.Contains(dir, cfg.Home) {
+			add("warn", path+" stays closed to commands: it holds the home directory or chela's state.", "List the folders in it that they need.")
+		}
 	}
 	if info, err := os.Stat(caller.Workspace); err == nil && os.Geteuid() == 0 && info.Sys().(*syscall.Stat_t).Uid != 0 && info.Mode()&0o002 == 0 {
 		add("warn", "Another user owns the workspace, and in the sandbox root cannot override that.", "Run chela as that user.")

@@ -4,7 +4,6 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -22,14 +21,9 @@ func TestEverydayGit(t *testing.T) {
 }
 
 func TestEverydayGo(t *testing.T) {
-	// Building the standard library anew would take a minute, so the test's own build cache serves.
-	cache, err := exec.CommandContext(t.Context(), Need(t, "go"), "env", "GOCACHE").Output()
-	Check(t, err)
-	r := New(t, "")
-	if !playing("-") && !playing("user") {
-		dir := strconv.Quote(strings.TrimSpace(string(cache)))
-		r = New(t, `{agents:{defaults:{sandbox:{writable:[`+dir+`]}}}, tools:{exec:{env:{GOCACHE:`+dir+`}}}}`)
-	}
+	dir := strconv.Quote(goCache(t))
+	r := New(t, `{agents:{defaults:{sandbox:{writable:[`+dir+`]}}}, tools:{exec:{env:{GOCACHE:`+dir+`}}}}`)
+	works(New(t, ""), `for v in GOCACHE GOMODCACHE GOPATH; do mkdir -p $(go env $v)/x; done`)
 	r.Put("go.mod", "module m\n")
 	r.Put("m_test.go", `package m
 import ("net/http"; "net/http/httptest"; "testing")

@@ -1,6 +1,7 @@
 package sandbox_test
 
 import (
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -47,7 +48,7 @@ func forbid(calls ...uint32) {
 }
 
 // rerun runs tests again in a process of their own.
-func rerun(t *testing.T, tests, machine string, attributes *syscall.SysProcAttr) {
+func rerun(t *testing.T, tests, machine string, attributes *syscall.SysProcAttr, env ...string) {
 	t.Helper()
 	command := exec.CommandContext(t.Context(), "/proc/self/exe", "-test.run", tests, "-test.v", "-test.timeout", "10m")
 	command.Dir, command.SysProcAttr = "/", attributes
@@ -55,6 +56,7 @@ func rerun(t *testing.T, tests, machine string, attributes *syscall.SysProcAttr)
 	for _, program := range []string{"go", "npm"} {
 		command.Env[2] += ":" + filepath.Dir(Need(t, program))
 	}
+	command.Env = append(command.Env, env...)
 	output, err := command.CombinedOutput()
 	if command.Process == nil && os.Geteuid() != 0 {
 		t.Skipf("this user may not make namespaces: %v", err)
@@ -64,18 +66,33 @@ func rerun(t *testing.T, tests, machine string, attributes *syscall.SysProcAttr)
 	}
 }
 
+// goCache is a build cache that this user can write. Building the standard library anew for each test would take minutes.
+func goCache(t *testing.T) string {
+	dir, err := exec.CommandContext(t.Context(), Need(t, "go"), "env", "GOCACHE").Output()
+	Check(t, err)
+	return strings.TrimSpace(string(dir))
+}
+
 func TestOnOtherMachines(t *testing.T) {
 	t.Parallel()
-	for _, machine := range []string{"user", "user-no-namespaces", "root-no-namespaces", "root-container", "user-container"} {
-		t.Run(machine, func(t *testing.T) {
+	for _, who := range []string{"root", "user"} {
+		t.Run(who, func(t *testing.T) {
 			t.Parallel()
-			attributes := &syscall.SysProcAttr{}
-			if os.Geteuid() == 0 && strings.HasPrefix(machine, "user") {
-				attributes.Credential = &syscall.Credential{Uid: 65534, Gid: 65534}
-			} else if os.Geteuid() != 0 && strings.HasPrefix(machine, "root") {
+			attributes, cache := &syscall.SysProcAttr{}, goCache(t)
+			if os.Geteuid() != 0 && who == "root" {
 				t.Skip("needs root")
+			} else if os.Geteuid() == 0 && who == "user" {
+				const nobody = 65534
+				attributes.Credential, cache = &syscall.Credential{Uid: nobody, Gid: nobody}, t.TempDir()
+				Check(t, errors.Join(os.Chmod(filepath.Dir(cache), 0o755), os.Chown(cache, nobody, nobody)))
 			}
-			rerun(t, "^Test(Everyday|Writes|Modes|Processes|UnixSockets|Hooks)", machine, attributes)
+			for _, machine := range []string{"usual", "no-namespaces", "container"} {
+				if machine != "usual" || attributes.Credential != nil { // this process is the usual one of its own user
+					t.Run(machine, func(t *testing.T) {
+						rerun(t, "^Test(Everyday|Writes|Modes|Processes|UnixSockets|Hooks)", machine, attributes, "GOCACHE="+cache)
+					})
+				}
+			}
 		})
 	}
 }

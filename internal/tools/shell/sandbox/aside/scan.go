@@ -14,7 +14,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/chela/chela/internal/protect"
-	"github.com/chela/chela/internal/tools/shell/sandbox/gitconfig"
 	"github.com/chela/chela/internal/workspace"
 )
 
@@ -23,9 +22,11 @@ const (
 	maxContent = 4 << 20
 	// maxChildren is how many of the workspace's folders are searched for a repository at each command.
 	maxChildren = 32
-	maxLinks    = 40
+	// maxListed is the size on disk above which a workspace's top is too long to list at each command.
+	maxListed = 64 << 10
+	maxLinks  = 40
 	// settled is the age from which a file cannot change again without its time changing too.
-	settled = 2 * time.Second
+	settled = time.Second + clockSlack
 )
 
 // item is a protected file, or a link on the way to one.
@@ -57,6 +58,7 @@ type scan struct {
 	items map[string]item
 	// tops are the directories that were searched for a repository, and dirs those that were walked.
 	tops, dirs map[string]bool
+	listings   map[string]listing
 	// hooks are the directories that core.hooksPath names.
 	hooks []string
 	// against, if set, holds the links that may be followed. A new one is a finding itself.
@@ -66,11 +68,19 @@ type scan struct {
 }
 
 func (w *Watch) newScan(against *scan) *scan {
-	return &scan{roots: w.place.Roots, items: map[string]item{}, tops: map[string]bool{}, dirs: map[string]bool{}, against: against, earlier: w.accepted}
+	return &scan{roots: w.place.Roots, items: map[string]item{}, tops: map[string]bool{}, dirs: map[string]bool{}, listings: map[string]listing{}, against: against, earlier: w.accepted}
 }
 
 func (w *Watch) scan(against *scan) *scan {
 	s, base := w.newScan(against), w.place.Roots[0]
+	var children []string
+	if stamp, _ := stampOf(base); stamp.size <= maxListed {
+		for _, entry := range s.list(base) {
+			if entry.IsDir() && entry.Name() != ".git" && len(children) < maxChildren {
+				children = append(children, filepath.Join(base, entry.Name()))
+			}
+		}
+	}
 	s.repository(base)
 	for _, name := range protect.Paths(protect.Runs) {
 		s.file(base, name, false)
@@ -83,9 +93,8 @@ func (w *Watch) scan(against *scan) *scan {
 	for _, root := range s.roots[1:] { // the git directory of a worktree lies outside it
 		s.gitDir(root, base)
 	}
-	children := slices.DeleteFunc(s.list(base), func(entry os.DirEntry) bool { return !entry.IsDir() || entry.Name() == ".git" })
-	for _, child := range children[:min(len(children), maxChildren)] {
-		s.repository(filepath.Join(base, child.Name()))
+	for _, child := range children {
+		s.repository(child)
 	}
 	if against == nil { // forget those that are gone
 		w.repositories = slices.DeleteFunc(w.repositories, func(dir string) bool { return unix.Access(dir+"/.git", unix.F_OK) != nil })
@@ -150,15 +159,52 @@ func (s *scan) within(path string, do func(root *os.Root, name string) error) er
 	})
 }
 
+// listing is a directory's entries, with the stamp that it had before they were read.
+type listing struct {
+	item
+	entries []os.DirEntry
+}
+
+func stampOf(path string) (found item, kind uint32) {
+	var stat unix.Stat_t
+	_ = unix.Lstat(path, &stat) // what is not there is of no kind
+	found = item{mode: fs.FileMode(stat.Mode & 0o777), inode: stat.Ino, size: stat.Size, changed: time.Unix(stat.Ctim.Unix()), seen: time.Now()}
+	return found, uint32(stat.Mode & unix.S_IFMT) //nolint:unconvert // the type varies by platform
+}
+
+// stillIs reports whether what was read earlier cannot have changed.
+func (i item) stillIs(now item) bool { return i.sameStamp(now) && i.seen.Sub(i.changed) > settled }
+
 func (s *scan) list(dir string) []os.DirEntry {
-	entries, err := os.ReadDir(dir)
-	if errors.Is(err, fs.ErrPermission) {
-		_ = s.within(dir, func(root *os.Root, name string) (err error) { // what stays closed to its owner is closed to git too
-			entries, err = fs.ReadDir(root.FS(), name)
-			return err
-		})
+	if known, ok := s.listings[dir]; ok {
+		return known.entries
 	}
-	return entries
+	stamp, kind := stampOf(dir)
+	if kind != unix.S_IFDIR {
+		return nil
+	}
+	known := s.earlier.listings[dir]
+	if !known.stillIs(stamp) {
+		entries, err := os.ReadDir(dir)
+		if errors.Is(err, fs.ErrPermission) {
+			err = s.within(dir, func(root *os.Root, name string) (err error) {
+				entries, err = fs.ReadDir(root.FS(), name)
+				return err
+			})
+		}
+		if err != nil {
+			return entries
+		}
+		known = listing{stamp, entries}
+	}
+	s.listings[dir] = known
+	return known.entries
+}
+
+// lacks answers from a directory's listing, if there is one, which saves a system call for each absent name.
+func (s *scan) lacks(dir, name string) bool {
+	known, ok := s.listings[dir]
+	return ok && name != ".." && !slices.ContainsFunc(known.entries, func(entry os.DirEntry) bool { return strings.EqualFold(entry.Name(), name) })
 }
 
 // resolve follows a name from a real directory, noting each link that a command could have laid. It fails for what is not there.
@@ -170,6 +216,9 @@ func (s *scan) resolve(at, name string) (real string, ok bool) {
 		if next == at {
 			continue
 		}
+		if s.lacks(at, part) {
+			return "", false
+		}
 		target, err := os.Readlink(next)
 		if errors.Is(err, unix.EINVAL) { // not a link
 			at = next
@@ -178,8 +227,9 @@ func (s *scan) resolve(at, name string) (real string, ok bool) {
 		if links++; err != nil || links > maxLinks {
 			return "", false
 		}
-		if stat := new(unix.Stat_t); s.rootOf(next) != "" && unix.Lstat(next, stat) == nil {
-			link := item{mode: fs.ModeSymlink, content: []byte(target), inode: stat.Ino, changed: time.Unix(stat.Ctim.Unix())}
+		if s.rootOf(next) != "" {
+			link, _ := stampOf(next)
+			link.mode, link.content = fs.ModeSymlink, []byte(target)
 			s.items[next] = link
 			if s.against != nil && !s.against.items[next].same(link) {
 				return "", false
@@ -206,89 +256,22 @@ func (s *scan) file(dir, name string, gitConfig bool) item {
 }
 
 func (s *scan) read(path string) (found item, ok bool) {
-	var stat unix.Stat_t
-	if unix.Lstat(path, &stat) != nil || stat.Mode&unix.S_IFMT != unix.S_IFREG {
-		return found, false
+	found, kind := stampOf(path)
+	if kind != unix.S_IFREG {
+		return item{}, false
 	}
-	found = item{mode: fs.FileMode(stat.Mode & 0o777), inode: stat.Ino, size: stat.Size, changed: time.Unix(stat.Ctim.Unix()), seen: time.Now()}
-	if known := s.earlier.items[path]; known.sameStamp(found) && known.seen.Sub(known.changed) > settled {
+	if known := s.earlier.items[path]; known.stillIs(found) {
 		return known, true
 	}
 	_ = s.within(path, func(root *os.Root, name string) error { // without content it is known by its stamp
 		file, err := root.OpenFile(name, os.O_RDONLY|unix.O_NONBLOCK, 0)
 		if err == nil {
 			defer file.Close()
-			found.content, err = workspace.Path{Real: path}.ReadAll(file, stat.Size, maxContent)
+			found.content, err = workspace.Path{Real: path}.ReadAll(file, found.size, maxContent)
 		}
 		return err
 	})
 	return found, true
-}
-
-func (s *scan) repository(top string) {
-	if s.tops[top] {
-		return
-	}
-	s.tops[top] = true
-	dir, ok := s.resolve(top, ".git")
-	if !ok {
-		return
-	}
-	if pointer, isFile := s.read(dir); isFile {
-		dir, ok = s.resolve("/", gitconfig.Pointer(top, string(pointer.content)))
-	}
-	if ok {
-		s.gitDir(dir, top)
-	}
-}
-
-func (s *scan) gitDir(dir, top string) {
-	// Whatever is called .git counts even without a HEAD, which a later command could add.
-	if s.dirs[dir] || filepath.Base(dir) != ".git" && unix.Lstat(dir+"/HEAD", new(unix.Stat_t)) != nil {
-		return
-	}
-	s.dirs[dir] = true
-	for _, name := range []string{"config", "config.worktree"} {
-		if content := s.file(dir, name, true).content; s.against == nil && bytes.Contains(bytes.ToLower(content), []byte("hookspath")) {
-			entries, _ := gitconfig.Parse(string(content)) // git runs no hook under a broken one
-			for _, entry := range entries {
-				if entry.Key() == "core.hookspath" {
-					s.hooks = append(s.hooks, gitconfig.Pointer(top, entry.Value))
-				}
-			}
-		}
-	}
-	// This file sends git elsewhere for config and hooks. Only a worktree's usual one is harmless.
-	if common := s.file(dir, "commondir", false); string(common.content) == "../..\n" && filepath.Base(filepath.Dir(dir)) == "worktrees" {
-		delete(s.items, dir+"/commondir")
-		s.gitDir(filepath.Dir(filepath.Dir(dir)), top)
-	}
-	s.hookDir(dir, "hooks", func(name string) bool { return !strings.HasSuffix(name, ".sample") })
-	for _, name := range []string{"modules", "worktrees"} {
-		if nested, ok := s.resolve(dir, name); ok {
-			s.gitDirsUnder(nested, top)
-		}
-	}
-}
-
-func (s *scan) gitDirsUnder(dir, top string) {
-	for _, entry := range s.list(dir) {
-		if path := filepath.Join(dir, entry.Name()); entry.IsDir() {
-			if s.gitDir(path, top); !s.dirs[path] { // a submodule's name may have slashes
-				s.gitDirsUnder(path, top)
-			}
-		}
-	}
-}
-
-func (s *scan) hookDir(from, name string, isHook func(string) bool) {
-	if dir, ok := s.resolve(from, name); ok {
-		for _, entry := range s.list(dir) {
-			if isHook(entry.Name()) {
-				s.tree(dir, entry.Name())
-			}
-		}
-	}
 }
 
 // tree notes a file, or all files under a directory.
