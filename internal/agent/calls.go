@@ -16,10 +16,11 @@ import (
 // maxParallel bounds the calls of one reply that run at once.
 const maxParallel = 16
 
-// runCalls gives every call of a reply its result, whatever happens. Neighbours that only read run
+// runCalls records a reply and gives each of its calls a result, whatever happens. Neighbours that only read run
 // side by side; any other call waits for those before it and holds up those after it.
 // The error says that the model is going in circles.
 func (t *turn) runCalls(ctx context.Context, reply provider.ModelReply) (stuck error) {
+	writeCalls := t.recordSoon(reply.Message)
 	for calls := reply.Message.Calls; len(calls) > 0; {
 		batch := calls[:t.independent(calls)]
 		calls = calls[len(batch):]
@@ -29,6 +30,7 @@ func (t *turn) runCalls(ctx context.Context, reply provider.ModelReply) (stuck e
 			aboutSessions = aboutSessions || found.Group == "sessions"
 		}
 		if aboutSessions {
+			writeCalls()
 			t.runner.warn(t.save(sessions.Running, true))
 		}
 		results, codes := make([]provider.ChatMessage, len(batch)), make([]tool.Code, len(batch))
@@ -38,6 +40,7 @@ func (t *turn) runCalls(ctx context.Context, reply provider.ModelReply) (stuck e
 		}
 		results[0], codes[0] = t.runCall(ctx, batch[0], reply)
 		running.Wait()
+		writeCalls()
 		for i, result := range results {
 			warning, err := t.repeats.observe(batch[i], result, codes[i])
 			if err != nil {

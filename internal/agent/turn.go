@@ -18,6 +18,9 @@ import (
 	"github.com/chela/chela/provider"
 )
 
+// quickCall is how long a call may run before the transcript shows that it was made.
+const quickCall = 8 * time.Millisecond
+
 // turn is a Turn under way. Its goroutine holds the session's lock.
 type turn struct {
 	Turn
@@ -179,6 +182,15 @@ func (t *turn) record(message provider.ChatMessage) {
 	t.runner.host.Store.Later(insertMessage, messageRow(t.key, message.Role, message)...)
 }
 
+// recordSoon is record for a message that makes calls. Quick ones end before it is written, so they do not
+// compete with it for the store. The function that it returns writes it now, unless that has happened.
+func (t *turn) recordSoon(message provider.ChatMessage) (write func()) {
+	t.add(message)
+	queue := sync.OnceFunc(func() { t.runner.host.Store.Later(insertMessage, messageRow(t.key, message.Role, message)...) })
+	timer := time.AfterFunc(quickCall, queue)
+	return func() { timer.Stop(); queue() }
+}
+
 func (t *turn) emit(event Event) {
 	if t.OnEvent != nil {
 		t.speaking.Lock()
@@ -218,8 +230,8 @@ func (t *turn) loop(ctx context.Context) (err error) {
 		if err != nil {
 			return err
 		}
-		t.record(reply.Message)
 		if t.reply.Text = reply.Message.Text; len(reply.Message.Calls) == 0 {
+			t.record(reply.Message)
 			if reply.Truncated {
 				t.cutShort()
 			}

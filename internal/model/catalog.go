@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/chela/chela/internal/config"
+	"github.com/chela/chela/internal/netguard"
 	"github.com/chela/chela/internal/rest"
 	"github.com/chela/chela/provider"
 )
@@ -29,6 +30,8 @@ const (
 	defaultWindow    = 200_000
 	defaultMaxTokens = 8192
 	defaultSilence   = 300 * time.Second
+	// writeBuffer lets a usual request leave in one write.
+	writeBuffer = 128 << 10
 )
 
 // ErrNoModel says that neither the config nor the environment names a model.
@@ -241,7 +244,9 @@ func (c *Catalog) http(cfg *config.Config) *rest.Client {
 	defer c.mu.Unlock()
 	if c.clientFor != cfg {
 		c.closeIdle()
-		c.client, c.clientFor = rest.New(cfg.Getenv), cfg
+		transport := netguard.NewTransport(cfg.Getenv)
+		transport.WriteBufferSize = writeBuffer
+		c.client, c.clientFor = rest.Over(transport), cfg
 	}
 	return c.client
 }
