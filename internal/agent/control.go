@@ -13,6 +13,8 @@ import (
 // Posts that wait are kept for its next turn. It reports whether a turn was running.
 func (r *Runner) Stop(key string) (wasRunning bool, err error) {
 	err = r.Dismiss(key)
+	_, hushErr := r.host.Store.Exec(`UPDATE session_inbox SET wake = 0 WHERE session = ? AND post IS NOT NULL`, key)
+	err = errors.Join(err, hushErr)
 	if t := r.running(key); t != nil {
 		t.cancel(ErrStopped)
 		return true, err
@@ -25,14 +27,19 @@ func (r *Runner) Stop(key string) (wasRunning bool, err error) {
 	return unlock == nil && lockErr == nil, errors.Join(err, lockErr, stopErr)
 }
 
-// Dismiss ends the subagents of a session, given by its full key, and lets no post that waits start a turn.
-func (r *Runner) Dismiss(key string) error {
+// Dismiss ends the subagents of a session, given by its full key. News that waits then starts no turn, unless a chat expects one.
+func (r *Runner) Dismiss(key string) error { return r.dismissSince(key, 0) }
+
+func (r *Runner) dismissSince(key string, startedMs int64) error {
 	children, err := r.sessions.Children(key, 0)
 	for _, child := range children {
-		_, killErr := r.kill(child.Session, true)
-		err = errors.Join(err, killErr)
+		if child.StartedAt >= startedMs {
+			_, killErr := r.kill(child.Session, true)
+			err = errors.Join(err, killErr)
+		}
 	}
-	_, hushErr := r.host.Store.Exec(`UPDATE session_inbox SET wake = 0 WHERE session = ? AND post IS NOT NULL`, key)
+	_, hushErr := r.host.Store.Exec(`UPDATE session_inbox SET wake = 0
+		WHERE session = ? AND post IS NOT NULL AND post ->> '$.caller.chat' IS NULL AND post ->> '$.fromUser' IS NULL`, key)
 	return errors.Join(err, hushErr)
 }
 

@@ -173,12 +173,20 @@ func (r *Runner) JobEnded(key string) {
 	}
 }
 
+func (r *Runner) awaitsJob(key string) bool {
+	r.exits.Lock()
+	defer r.exits.Unlock()
+	return r.host.Pending(key)
+}
+
 func (r *Runner) postExits(key string) {
 	info, found, err := r.sessions.Get(key)
 	if !found || r.life.Err() != nil {
 		r.warn(err)
 		return
 	}
+	r.exits.Lock()
+	defer r.exits.Unlock()
 	for _, news := range r.host.Exits(key) {
 		_, err := r.Post(Post{Caller: info.Caller, Text: r.host.Dispatcher().Config.Known.Mask(news), Wake: info.Status != sessions.Killed})
 		r.warn(err)

@@ -199,6 +199,12 @@ func TestAJobsExitWakesItsSessionOnce(t *testing.T) {
 	equal(t, strings.Count(r.fake.Last().Text(), "[System event] Job"), 1)
 }
 
+func TestARunWaitsForTheJobThatTheModelYieldedFor(t *testing.T) {
+	r := setUp(t, "", script(use("exec", args{"command": "sleep 0.5; echo built", "background": true}).And("sessions_yield", "{}")))
+	equal(t, r.tell("build"), "done")
+	apptest.Contains(t, r.fake.Last().Text(), "[System event] Job")
+}
+
 func TestAnExitThatAPollShowedWakesNobody(t *testing.T) {
 	r := setUp(t, "", func(q request) answer {
 		switch _, id, _ := strings.Cut(q.Last().Text, "sessionId="); {

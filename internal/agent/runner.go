@@ -57,7 +57,8 @@ type Turn struct {
 	Key string
 	// Deliver hands the outcome to OnReply as well, and has the gateway take the turn up again after a crash.
 	Deliver bool
-	// Settle goes on until the session's subagents have reported and been answered. The reply is then the last one.
+	// Settle goes on until the session's subagents have reported and been answered, and so has any job
+	// that the model yielded for. The reply is then the last one.
 	Settle bool
 	// OnEvent hears what happens, one event at a time.
 	OnEvent func(Event)
@@ -122,6 +123,8 @@ type Host struct {
 	Skills func(tool.Caller) string
 	// Exits gives the news of a session's background jobs, each once.
 	Exits func(session string) []string
+	// Pending reports whether a session has a job whose end it has yet to hear of.
+	Pending func(session string) bool
 }
 
 // Runner runs turns. It is safe for concurrent use, and several processes may share its sessions.
@@ -140,6 +143,8 @@ type Runner struct {
 	life     context.Context
 	end      context.CancelCauseFunc
 	work     sync.WaitGroup
+	// exits is held while a job's end is on its way from the jobs to the inbox, and so in neither.
+	exits sync.Mutex
 
 	mu       sync.Mutex
 	active   map[string]*turn
@@ -222,13 +227,13 @@ func (r *Runner) Run(ctx context.Context, t Turn) (Reply, error) {
 		ctx, cancel = withTimeout(ctx, t.Timeout)
 		defer cancel()
 	}
-	seat := r.Attend(t.Caller.Session)
+	seat, started := r.Attend(t.Caller.Session), now()
 	defer seat.Leave()
 	if reply, err = r.answer(ctx, t, fresh); err == nil {
 		reply, err = seat.settle(ctx, t, reply)
 	}
-	if err != nil && !r.owed(t) {
-		r.warn(r.Dismiss(t.Caller.Session)) // nobody is left to hear its children
+	if err != nil && !errors.Is(err, ErrDuplicate) && !r.owed(t) {
+		r.warn(r.dismissSince(t.Caller.Session, started)) // nobody is left to hear its children
 	}
 	return reply, err
 }

@@ -96,18 +96,19 @@ func (r *Runner) wake(key string) {
 
 // Wait returns once a post wants a turn.
 func (s *Seat) Wait(ctx context.Context) error {
-	_, err := s.wait(ctx, false)
+	_, err := s.wait(ctx, func() bool { return true })
 	return err
 }
 
-// wait reports whether a post wants a turn. With untilIdle it also returns once no subagent is left to make one.
-func (s *Seat) wait(ctx context.Context, untilIdle bool) (bool, error) {
+// wait reports whether a post wants a turn. It also returns once no subagent is at work, unless more is expected.
+func (s *Seat) wait(ctx context.Context, expectsMore func() bool) (bool, error) {
 	for {
+		more := expectsMore()
 		working, err := s.runner.Reap(s.key) // before the inbox: a child ends and posts in one step
 		if err != nil {
 			return false, err
 		}
-		if _, due, err := s.runner.due(s.key); due || err != nil || untilIdle && working == 0 {
+		if _, due, err := s.runner.due(s.key); due || err != nil || !more && working == 0 {
 			return due, err
 		}
 		select {
@@ -140,7 +141,8 @@ func (s *Seat) Next(ctx context.Context, like Turn) (_ Reply, ran bool, err erro
 	t := like
 	t.Caller, t.Key, t.resumed = first.Caller, "", strings.HasPrefix(first.Key, resumeKey)
 	t.Caller.Approve, t.Caller.Progress, t.Caller.TextOnly = like.Caller.Approve, like.Caller.Progress, true
-	t.Deliver = t.Deliver || first.FromUser && first.Caller.Chat != nil
+	// A chat that the holder does not speak for gets its answer directly. A subagent answers to its parent alone.
+	t.Deliver = (t.Deliver || first.Caller.Chat != nil && (first.FromUser || like.Caller.Chat == nil)) && !isChild(s.key)
 	reply, err := r.play(ctx, t, first, false)
 	if again, due, _ := r.due(s.key); due && again.id == first.id {
 		return reply, false, cmp.Or(err, errors.New("a post could not be taken"))
@@ -151,7 +153,7 @@ func (s *Seat) Next(ctx context.Context, like Turn) (_ Reply, ran bool, err erro
 // settle runs turns until the session has no news and no subagent at work.
 func (s *Seat) settle(ctx context.Context, like Turn, last Reply) (Reply, error) {
 	for {
-		if due, err := s.wait(ctx, true); !due {
+		if due, err := s.wait(ctx, func() bool { return last.Yielded && s.runner.awaitsJob(s.key) }); !due {
 			return last, err
 		}
 		reply, ran, err := s.Next(ctx, like)

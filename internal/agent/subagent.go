@@ -77,7 +77,6 @@ func (r *Runner) childTurn(cfg *config.Config, parent tool.Caller, task sessions
 	if agentID == parent.Agent && parent.Door == tool.DoorAgent {
 		t.Model = cmp.Or(t.Model, parent.Model)
 	}
-	t.Untrusted = parent.Session == "" && parent.Stranger
 	if _, err := r.host.Models.Resolve(cfg, agentID, t.Model); err != nil {
 		return t, tool.Errorf(tool.Invalid, "No subagent was started: %w", err)
 	}

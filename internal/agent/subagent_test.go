@@ -10,6 +10,7 @@ import (
 	"github.com/chela/chela/internal/apptest"
 	"github.com/chela/chela/internal/clitest"
 	"github.com/chela/chela/internal/model/modeltest"
+	"github.com/chela/chela/internal/tools/sessions"
 	"github.com/chela/chela/tool"
 )
 
@@ -66,12 +67,16 @@ func TestAResultWaitsWhileTheParentIsBusy(t *testing.T) {
 func TestAKilledProcessLeavesAValidSessionAndItsChildIsAnnouncedOnce(t *testing.T) {
 	arrived := make(chan struct{})
 	fake := modeltest.New(t, family(func(q request) answer { hang(q, arrived, nil); return say("late") },
-		use("sessions_spawn", args{"task": "slow"}).And("exec", args{"command": "touch started; sleep 60", "yieldMs": 60000})))
+		use("sessions_spawn", args{"task": "slow"}).And("exec", args{"command": "sleep 60", "yieldMs": 60000})))
 	u := clitest.New(t, "{"+fake.Config()+"}")
 	process := u.Command("agent", "--session", "s", "-m", "go")
 	apptest.Check(t, process.Start())
 	<-arrived
-	apptest.Eventually(t, "the command runs", func() bool { _, started := u.Tree()["started"]; return started })
+	onlooker := u.Open().App.Sessions
+	apptest.Eventually(t, "the first call is stored", func() bool {
+		stored, err := onlooker.History("agent:main:s", sessions.Page{Tools: true})
+		return err == nil && len(stored) == 3
+	})
 	apptest.Check(t, process.Process.Kill())
 	equal(t, process.Wait() != nil, true)
 
@@ -130,6 +135,34 @@ func TestAChildOfAStrangerIsAStranger(t *testing.T) {
 	r.tell("go")
 	apptest.Contains(t, lastOfParent(r.fake).Text(), "not speaking with your owner")
 	apptest.Lacks(t, lastOfParent(r.fake).Text(), "House rules")
+}
+
+func TestASteeredChildSpeaksToItsParentAlone(t *testing.T) {
+	release := make(chan struct{})
+	parent := script(use("sessions_spawn", args{"task": "t"}).And("subagents", args{"action": "steer", "target": "t", "message": "more"}))
+	r := setUp(t, "", func(q request) answer {
+		if fromChild(q) {
+			<-release
+			return say("did " + q.Last().Text)
+		}
+		if len(q.Messages) == 4 {
+			close(release)
+		}
+		return parent(q)
+	})
+	delivered := r.deliveries()
+	r.Caller.Chat = &tool.Chat{Channel: "irc", To: "me"}
+	r.tell("go")
+	apptest.Contains(t, lastOfParent(r.fake).Last().Text, "did more")
+	equal(t, len(delivered), 0)
+}
+
+func TestAFailedRunEndsItsChildren(t *testing.T) {
+	r := setUp(t, "", family(func(q request) answer { hang(q, nil, nil); return say("late") },
+		use("sessions_spawn", args{"task": "slow"}), answer{Status: 400, Error: "no good"}))
+	apptest.Contains(t, fmt.Sprint(<-r.start(r.turn("go"))), "no good")
+	r.tell("and?")
+	equal(t, strings.Count(lastOfParent(r.fake).Text(), "was stopped before it finished"), 1)
 }
 
 func TestAForkKnowsTheConversation(t *testing.T) {

@@ -27,7 +27,7 @@ func (a *App) wireAgent() feature {
 	a.Models, a.Sessions = &model.Catalog{}, sessions.Directory{Store: a.Store}
 	a.Agent = agent.New(a.life, agent.Host{
 		Store: a.Store, Models: a.Models, Marks: a.Marks, Home: a.Home, Warn: a.Warn,
-		Dispatcher: a.Dispatcher, Call: a.Call, Skills: a.SkillsPrompt, Exits: a.Jobs.TakeExits,
+		Dispatcher: a.Dispatcher, Call: a.Call, Skills: a.SkillsPrompt, Exits: a.Jobs.TakeExits, Pending: a.Jobs.Pending,
 	})
 	a.Jobs.OnExit = a.Agent.JobEnded
 	return feature{tools: a.sessionTools, check: a.checkModels, serve: a.Agent.Serve, close: a.Agent.Close}

@@ -167,9 +167,14 @@ func (t *Thread) attempt(ctx context.Context, messages []provider.ChatMessage, o
 	return stream(ctx, t.client, t.request, t.Silence, api.decoder(onText))
 }
 
-func (t *Thread) callCustom(ctx context.Context, messages []provider.ChatMessage, onText func(string)) (provider.ModelReply, error) {
+func (t *Thread) callCustom(ctx context.Context, messages []provider.ChatMessage, onText func(string)) (reply provider.ModelReply, err error) {
+	defer func() {
+		if problem := recover(); problem != nil {
+			err = fmt.Errorf("the provider crashed: %v", problem)
+		}
+	}()
 	streamed := false
-	reply, err := t.custom.Complete(ctx, provider.ModelRequest{
+	reply, err = t.custom.Complete(ctx, provider.ModelRequest{
 		Model: t.ID, System: t.prompt.System, Tools: t.prompt.Tools, Messages: slices.Clip(messages), Thinking: t.prompt.Thinking,
 		OnText: func(part string) { streamed = true; onText(part) },
 	})

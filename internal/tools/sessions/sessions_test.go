@@ -65,6 +65,7 @@ func TestACallThatEndsItsProcessWaitsForTheChild(t *testing.T) {
 	r.Caller.Session, r.Caller.OneShot = "", true
 	r.OK("sessions_spawn", args{"task": "count", "cleanup": "delete"}, "re count")
 	r.Fails("sessions_spawn", args{"task": "count", "model": "nobody/x"}, "No subagent was started")
+	r.Fails("sessions_spawn", args{"task": "count", "runtime": "acp"}, "no acp runtime")
 }
 
 func TestVisibility(t *testing.T) {

@@ -22,18 +22,42 @@ type spawnArgs struct {
 	TaskName     string `json:"taskName,omitempty" arg:"hidden" jsonschema:"stands for label"`
 	Thinking     string `json:"thinking,omitempty" arg:"hidden" enum:"off,minimal,low,medium,high,xhigh,adaptive,max"`
 	Cleanup      string `json:"cleanup,omitempty" arg:"hidden" enum:"delete,keep" jsonschema:"delete removes its transcript once it has reported"`
-	Runtime      string `json:"runtime,omitempty" arg:"hidden" enum:"subagent"`
-	Mode         string `json:"mode,omitempty" arg:"hidden" enum:"run"`
-	Sandbox      string `json:"sandbox,omitempty" arg:"hidden" enum:"inherit"`
+	Runtime      string `json:"runtime,omitempty" arg:"hidden" enum:"subagent,acp" jsonschema:"acp is refused"`
+	Mode         string `json:"mode,omitempty" arg:"hidden" enum:"run,session" jsonschema:"session is refused; sessions_send can ask an ended subagent more"`
+	Sandbox      string `json:"sandbox,omitempty" arg:"hidden" enum:"inherit,require" jsonschema:"require is refused; a subagent has its parent's confinement"`
 	LightContext bool   `json:"lightContext,omitempty" arg:"hidden" jsonschema:"no effect: a subagent's prompt is always light"`
+
+	Thread          bool             `json:"thread,omitempty" arg:"hidden" jsonschema:"refused"`
+	Cwd             string           `json:"cwd,omitempty" arg:"hidden" jsonschema:"refused"`
+	ResumeSessionID string           `json:"resumeSessionId,omitempty" arg:"hidden" jsonschema:"refused"`
+	StreamTo        string           `json:"streamTo,omitempty" arg:"hidden" enum:"parent" jsonschema:"refused"`
+	Attachments     []map[string]any `json:"attachments,omitempty" arg:"hidden" jsonschema:"refused"`
+	AttachAs        map[string]any   `json:"attachAs,omitempty" arg:"hidden" jsonschema:"goes with attachments"`
+}
+
+// refusal says why a call cannot be done as it asks, or is "".
+func (a spawnArgs) refusal() string {
+	switch {
+	case strings.TrimSpace(a.Task) == "":
+		return "the task is empty"
+	case a.Runtime == "acp" || a.Cwd != "" || a.ResumeSessionID != "" || a.StreamTo != "":
+		return "chela has no acp runtime, which cwd, resumeSessionId and streamTo belong to. Leave them out"
+	case a.Thread || a.Mode == "session":
+		return "a subagent cannot be bound to a thread. Leave thread and mode out; sessions_send can ask it more later"
+	case a.Sandbox == "require":
+		return "a subagent has the confinement of its parent, and cannot be given another. Leave sandbox out"
+	case len(a.Attachments) > 0:
+		return "attachments are not supported. Write them to the workspace, and name them in the task"
+	}
+	return ""
 }
 
 func (s toolset) spawn() tool.Tool {
 	spec := tool.Spec{Name: "sessions_spawn", Doc: "Start a subagent on a task, in the background. Its report comes by itself."}
 	return tool.New(spec, func(ctx context.Context, a spawnArgs) (tool.Result, error) {
 		caller := tool.CallerOf(ctx)
-		if strings.TrimSpace(a.Task) == "" {
-			return tool.Result{}, tool.Errorf(tool.Invalid, "The task is empty.")
+		if why := a.refusal(); why != "" {
+			return tool.Result{}, tool.Errorf(tool.Invalid, "No subagent was started: %s.", why)
 		}
 		child, err := s.Runner.Spawn(caller, Task{
 			Text: a.Task, Name: text.Shorten(oneLine(cmp.Or(a.Label, a.TaskName, text.Shorten(a.Task, 40))), 100), Agent: a.AgentID,
@@ -78,7 +102,7 @@ type yieldArgs struct {
 }
 
 func (s toolset) yield() tool.Tool {
-	spec := tool.Spec{Name: "sessions_yield", Doc: "Wait for subagents: ends your turn, and a report starts the next."}
+	spec := tool.Spec{Name: "sessions_yield", Doc: "Wait for subagents or jobs: ends your turn, and their news starts the next."}
 	return tool.New(spec, func(ctx context.Context, a yieldArgs) (tool.Result, error) {
 		caller, details := tool.CallerOf(ctx), map[string]any{"status": "yielded", "message": a.Message}
 		if caller.Door == tool.DoorAgent && s.Runner.Yield(caller.Session, a.Message) {
