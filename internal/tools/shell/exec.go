@@ -72,20 +72,19 @@ func (s shell) planExec(ctx context.Context, args execArgs) (plan tool.Plan, err
 	if err != nil {
 		return plan, err
 	}
-	command := Command{Line: args.Command, Node: cmp.Or(args.Node, settings.Node), Terminal: args.PTY}
+	if remote, ok := host.(Remote); ok {
+		return s.planRemote(remote, settings, args)
+	}
+	command := Command{Line: args.Command, Terminal: args.PTY}
 	if command.Dir, err = workdir(ctx, args.Workdir); err != nil {
 		return plan, err
 	}
-	var fromSkills map[string]config.Secret
-	if hostName != "node" {
-		fromSkills = s.skillEnv(caller)
-	}
 	command.Chosen = slices.AppendSeq(slices.Collect(maps.Keys(args.Env)), maps.Keys(settings.Env))
-	if command.Env, err = environment(s.cfg, settings, args, command.Dir, fromSkills); err != nil {
+	if command.Env, err = environment(s.cfg, settings, args, command.Dir, s.skillEnv(caller)); err != nil {
 		return plan, err
 	}
 	plan.Acts = []tool.Act{{Kind: tool.RunCommand, Target: command.Line, Command: &tool.Command{
-		Host: hostName, Node: command.Node, Dir: command.Dir, Path: lookupEnv(command.Env, "PATH"), Env: args.Env, Security: args.Security, Ask: args.Ask,
+		Host: hostName, Dir: command.Dir, Path: lookupEnv(command.Env, "PATH"), Env: args.Env, Security: args.Security, Ask: args.Ask,
 	}}}
 	plan.Run = func(ctx context.Context) (tool.Result, error) {
 		return s.exec(ctx, host, command, settings, args)

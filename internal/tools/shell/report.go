@@ -135,7 +135,7 @@ func (j *job) ending(s state) string {
 		words = "Killed."
 	case s.exit.Signal != 0:
 		words = "Ended by " + unix.SignalName(s.exit.Signal) + "."
-	case s.exit.Code == 127:
+	case s.exit.Code == 127 && j.command.Node == "":
 		words = "Exit code 127: a program was not found. PATH is " + lookupEnv(j.command.Env, "PATH") + "; tools.exec.pathPrepend adds to it."
 	default:
 		words = fmt.Sprintf("Exit code %d.", s.exit.Code)
