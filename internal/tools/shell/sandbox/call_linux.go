@@ -166,14 +166,15 @@ func (c *call) pin(dir int, path string, follow bool) (file pinned, err error) {
 			path = c.proc("fd/%s", rest)
 		}
 	}
-	if path == "" {
+	switch {
+	case path == "":
 		path, follow = start, true
-	} else if path[0] != '/' {
+	case path[0] != '/':
 		if from, err = unix.Open(start, flags, 0); err != nil {
 			return file, unix.EBADF
 		}
 		c.keep(from)
-	} else if !strings.HasPrefix(path, "/proc/") { // its mounts may differ from chela's
+	case !strings.HasPrefix(path, "/proc/"): // its mounts may differ from chela's
 		path = c.proc("root%s", path)
 	}
 	if !follow {

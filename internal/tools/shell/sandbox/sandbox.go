@@ -221,7 +221,7 @@ func (s *Sandbox) deny(family uint64, what string) {
 func (s *Sandbox) TakeDenials(program *launch.Process) []string {
 	s.denialsMu.Lock()
 	defer s.denialsMu.Unlock()
-	denials := append(s.denials[program.Family()], s.denials[anyFamily]...)
+	denials := slices.Concat(s.denials[program.Family()], s.denials[anyFamily])
 	delete(s.denials, program.Family())
 	delete(s.denials, anyFamily)
 	return denials

@@ -85,7 +85,7 @@ func (w *Watch) setAside(path string, found, before item) error {
 	if before.content != nil {
 		w.accepted.items[path] = before
 	}
-	id, err := w.keeper.File(w.caller, fmt.Sprintf("restore %s, which a command in %s wrote (kept in %s)", what, w.place.Roots[0], kept), path, kept)
+	id, err := w.keeper.File(w.caller, what+", written by a command in "+w.place.Roots[0], path, kept)
 	if err != nil {
 		id = fmt.Sprintf("unknown, %v; it is kept in %s", err, kept)
 	}
