@@ -3,6 +3,8 @@ package extract
 import (
 	"slices"
 	"strings"
+
+	"golang.org/x/net/html/atom"
 )
 
 // Obstacle is a reason why a page's HTML does not hold what a person sees. It is worded to follow "is".
@@ -48,12 +50,19 @@ func (d *document) obstacle(source string) Obstacle {
 			"环境异常", "完成验证后即可继续访问", "请完成安全验证"),
 		size < maxNoticeText && containsAny(source, "window._cf_chl_opt", "captcha-delivery.com", "px-captcha", "_Incapsula_Resource", "awsWafCookieDomainList"):
 		return Challenge
-	case d.scripts > 0 && (size == 0 || size < maxShellText && containsAny(text, "loading", "please wait", "加载中")),
+	case d.scripts > 0 && (size == 0 && !d.hasPicture() || size < maxShellText && containsAny(text, "loading", "please wait", "加载中")),
 		size < maxNoticeText && containsAny(text, "enable javascript", "javascript enabled", "javascript is required", "requires javascript",
 			"javascript is disabled", "turn on javascript", "启用 javascript", "启用javascript"):
 		return Shell
 	}
 	return ""
+}
+
+// hasPicture reports whether there is an image with a description, which a spinner or a counter lacks.
+func (d *document) hasPicture() bool {
+	return slices.ContainsFunc(d.nodes, func(n node) bool {
+		return n.tag == atom.Img && n.text.len() > 0 && !containsAny(strings.ToLower(string(d.bytes(n.text))), "load", "logo")
+	})
 }
 
 // refreshTarget gives the address in the meta refresh of a page that only forwards.

@@ -57,6 +57,9 @@ func fold(r rune) byte {
 	if r >= 'Ａ' && r <= 'ｚ' {
 		r -= 'Ａ' - 'A'
 	}
+	if r == 'ſ' { // the expression takes it for an s
+		return 's'
+	}
 	if r |= 0x20; r >= 'a' && r <= 'z' {
 		return byte(r)
 	}
@@ -95,18 +98,18 @@ func spellsUntrusted(s string) bool {
 
 var forgedMarker = sync.OnceValue(func() *regexp.Regexp {
 	const (
-		unseen = `[\x{200B}-\x{200D}\x{2060}\x{FEFF}\x{AD}]*`
+		unseen = `[\p{Cf}\p{Mn}]*`
 		gap    = `[\s_＿\p{Cf}\p{Zs}]*`
-		opens  = `[<＜〈〈‹⟨﹤«《⟪⟬⟮❬❮˂]`
-		closes = `[>＞〉〉›⟩﹥»》⟫⟭⟯❭❯˃]`
+		opens  = `[<＜\x{2329}\x{3008}‹⟨﹤«《⟪⟬⟮❬❮˂]`
+		closes = `[>＞\x{232A}\x{3009}›⟩﹥»》⟫⟭⟯❭❯˃]`
 	)
 	spell := func(word string) (pattern string) {
 		for _, r := range word {
 			pattern += "[" + string([]rune{r, r + 'Ａ' - 'A'}) + "]" + unseen
 		}
-		return pattern + gap
+		return pattern
 	}
-	return regexp.MustCompile(`(?i)(?:` + opens + gap + `)+(?:` + spell("END") + `)?` + spell("EXTERNAL") + spell("UNTRUSTED") + spell("CONTENT") +
+	return regexp.MustCompile(`(?i)(?:` + opens + gap + `)+(?:` + spell("END") + gap + `)?` + spell("EXTERNAL") + gap + spell("UNTRUSTED") + gap + spell("CONTENT") +
 		`(?:[^\n<>]{0,160}?(?:` + closes + unseen + `)+)?`)
 })
 
