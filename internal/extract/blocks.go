@@ -2,6 +2,7 @@ package extract
 
 import (
 	"bytes"
+	"slices"
 
 	"golang.org/x/net/html/atom"
 )
@@ -19,6 +20,7 @@ type block struct {
 
 // segment drops what is never content and cuts the rest into blocks.
 func (d *document) segment() {
+	d.blocks = slices.Grow(d.blocks, len(d.nodes)/2)
 	s := segmenter{document: d}
 	s.visit(0, 0, false)
 }

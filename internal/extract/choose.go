@@ -3,7 +3,7 @@ package extract
 import "golang.org/x/net/html/atom"
 
 // maxScoredBlocks bounds the model's time and memory. A page with more blocks is kept whole.
-const maxScoredBlocks = 25_000
+const maxScoredBlocks = 15_000
 
 // choose marks the blocks that are main content.
 func (d *document) choose(model *Model) {
@@ -18,7 +18,9 @@ func (d *document) choose(model *Model) {
 	for i := range d.blocks {
 		d.blocks[i].keep = chances[i] >= least
 	}
-	d.mend(chances)
+	if d.mend(chances); len(d.blocks) > maxPooledBlocks {
+		*o = Outline{} // freed before the output takes its own room
+	}
 }
 
 // threshold finds the chance from which keeping a block raises the expected F1 over

@@ -11,9 +11,12 @@ const (
 	maxDepth = 200
 	// maxNodes bounds the memory of one document.
 	maxNodes = 500_000
-	// maxPooledNodes and maxPooledBytes keep one huge page from holding its memory afterwards.
-	maxPooledNodes = 20_000
-	maxPooledBytes = 1 << 20
+	// maxStrays is how many end tags may be searched for in vain. Later ones end only the innermost element.
+	maxStrays = 100_000
+	// These keep one huge page from holding its memory afterwards.
+	maxPooledBlocks = 2000
+	maxPooledNodes  = 20_000
+	maxPooledBytes  = 1 << 20
 )
 
 // span is a stretch of a document's characters.

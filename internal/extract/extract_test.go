@@ -7,7 +7,6 @@ import (
 	"testing"
 	"unicode/utf8"
 
-	. "github.com/chela/chela/internal/apptest"
 	"github.com/chela/chela/internal/extract"
 )
 
@@ -95,8 +94,12 @@ func TestMainContent(t *testing.T) {
 			if got, want := strings.Count(page.Content, "Item"), strings.Count(content, "Item"); got != want || !strings.HasPrefix(page.Content, "# ") || page.Title != "Tides - Harbour" {
 				t.Errorf("%d of %d items are in %q:\n%.1500s", got, want, page.Title, page.Content)
 			}
-			Lacks(t, page.Content, "Menu entry", "cookies", "Another story", "Copyright")
-			Contains(t, extract.HTML(site(content), extract.Options{Whole: true}).Content, "Menu entry 14", "Copyright")
+			whole := extract.HTML(site(content), extract.Options{Whole: true}).Content
+			for _, furniture := range []string{"Menu entry", "cookies", "Another story", "Copyright"} {
+				if strings.Contains(page.Content, furniture) || !strings.Contains(whole, furniture) {
+					t.Errorf("%q should be in the whole page alone", furniture)
+				}
+			}
 		})
 	}
 }

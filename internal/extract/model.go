@@ -65,11 +65,8 @@ func sum(weights map[uint32]float32, words []uint32) (total float32) {
 // Markup scores the names of one box.
 func (l *Lexicon) Markup(box *Box) float32 { return sum(l.Names, box.Names) }
 
-// Opening is the part of a block's words that the lexicon reads.
-func (b *Block) Opening() []uint32 { return b.Words[:min(len(b.Words), 32)] }
-
 // Wording scores the words of one block.
-func (l *Lexicon) Wording(b *Block) float32 { return sum(l.Words, b.Opening()) }
+func (l *Lexicon) Wording(b *Block) float32 { return sum(l.Words, b.Words) }
 
 // PageNames lists, once each, the names that tell what kind of page this is.
 func (o *Outline) PageNames() []uint32 {

@@ -50,7 +50,7 @@ func (d *document) obstacle(source string) Obstacle {
 			"环境异常", "完成验证后即可继续访问", "请完成安全验证"),
 		size < maxNoticeText && containsAny(source, "window._cf_chl_opt", "captcha-delivery.com", "px-captcha", "_Incapsula_Resource", "awsWafCookieDomainList"):
 		return Challenge
-	case d.scripts > 0 && (size == 0 && !d.hasPicture() || size < maxShellText && containsAny(text, "loading", "please wait", "加载中")),
+	case (d.scripts > 0 || d.description != "") && (size == 0 && !d.hasPicture() || size < maxShellText && containsAny(text, "loading", "please wait", "加载中")),
 		size < maxNoticeText && containsAny(text, "enable javascript", "javascript enabled", "javascript is required", "requires javascript",
 			"javascript is disabled", "turn on javascript", "启用 javascript", "启用javascript"):
 		return Shell

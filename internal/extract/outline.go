@@ -38,10 +38,14 @@ type Box struct {
 	fields        int32
 }
 
+// openingWords is how much of a block's wording the model reads.
+const openingWords = 32
+
 // Block is a block's text, counted.
 type Block struct {
 	// Box is the innermost one that holds all of it.
-	Box   int32
+	Box int32
+	// Words are the hashes of its opening words.
 	Words []uint32
 
 	tally
@@ -157,6 +161,7 @@ func (o *Outline) addBlock(d *document, index int, box int32) {
 		b.bold += size * bit(n.flags&inBold != 0)
 		b.code += size * bit(n.flags&(inCode|inPre) != 0)
 	}
+	o.words = o.words[:min(len(o.words), start+openingWords)]
 	b.Words = o.words[start:]
 	o.Blocks = append(o.Blocks, b)
 	o.Boxes[box].blocks.end = int32(len(o.Blocks))
@@ -183,7 +188,7 @@ func (o *Outline) compare(d *document) {
 		if score := likeness + bit(b.tag == atom.H1)*0.8 + bit(headingLevel(b.tag) > 0)*0.2 - b.linked/b.size*0.3; score > best {
 			best, o.headline = score, i
 		}
-		hashes[i] = uint32(b.size) * uint32(bit(b.digits > 0))
+		hashes[i] = uint32(b.words) + uint32(b.size)*uint32(bit(b.digits > 0))
 		for _, word := range b.Words {
 			hashes[i] = mix(hashes[i], word)
 		}

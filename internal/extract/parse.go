@@ -21,12 +21,17 @@ type parser struct {
 	// skipping is the element whose content is being passed over, and skipDepth how many of it are open.
 	skipping  atom.Atom
 	skipDepth int
+	// strays counts the end tags that ended nothing.
+	strays int
 	// names is room to gather an element's names.
 	names []byte
 }
 
 func parse(source string) *document {
 	p := parser{document: documents.Get().(*document), tokens: html.NewTokenizer(strings.NewReader(source))}
+	if len(source) > maxPooledBytes { // growing step by step would leave several times as much garbage
+		p.nodes, p.chars = make([]node, 0, min(strings.Count(source, "<")*3/2, maxNodes)+2), make([]byte, 0, len(source))
+	}
 	p.nodes = append(p.nodes, node{tag: atom.Body, block: -1})
 	p.streamed = map[string]int32{}
 	p.open, p.openTags = append(make([]int32, 0, 32), 0), append(make([]atom.Atom, 0, 32), atom.Body)
@@ -254,10 +259,11 @@ func (p *parser) endTag(tag atom.Atom) {
 		}
 		return
 	}
+	depth := len(p.open)
 	switch {
-	case tag == p.openTags[len(p.open)-1] && len(p.open) > 1:
-		p.closeFrom(len(p.open) - 1)
-	case !slices.Contains(p.openTags[1:], tag) && headingLevel(tag) == 0:
+	case tag == p.openTags[depth-1] && depth > 1:
+		p.closeFrom(depth - 1)
+	case p.strays > maxStrays:
 	case headingLevel(tag) > 0:
 		p.closeNearest([]atom.Atom{atom.H1, atom.H2, atom.H3, atom.H4, atom.H5, atom.H6}, atom.Table)
 	case tag == atom.Table || tag == atom.Template || tag == atom.Noscript:
@@ -268,5 +274,8 @@ func (p *parser) endTag(tag atom.Atom) {
 		p.closeNearest([]atom.Atom{tag}, atom.Div, atom.Li, atom.Table)
 	default:
 		p.closeNearest([]atom.Atom{tag}, atom.Table)
+	}
+	if len(p.open) == depth {
+		p.strays++
 	}
 }

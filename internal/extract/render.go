@@ -3,6 +3,7 @@ package extract
 import (
 	"bytes"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -37,6 +38,7 @@ func (d *document) render(options Options) string {
 			r.keptBefore[i+1] += n.size
 		}
 	}
+	r.w.out = slices.Grow(r.w.out, int(r.kept(0))*3/2)
 	r.children(0)
 	d.out, d.cut = r.w.out, d.cut || r.w.full()
 	return string(d.out)

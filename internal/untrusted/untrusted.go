@@ -46,7 +46,7 @@ func Defuse(content string) string {
 	}
 	for _, sign := range []string{"<|", "INST]", "SYS>>", "<s>", "</s>", "_of_turn>"} {
 		if strings.Contains(content, sign) {
-			return specialToken().ReplaceAllString(content, "[REMOVED_SPECIAL_TOKEN]")
+			return barredToken().ReplaceAllLiteralString(plainTokens().Replace(content), removedToken)
 		}
 	}
 	return content
@@ -113,7 +113,18 @@ var forgedMarker = sync.OnceValue(func() *regexp.Regexp {
 		`(?:[^\n<>]{0,160}?(?:` + closes + unseen + `)+)?`)
 })
 
-var specialToken = sync.OnceValue(func() *regexp.Regexp {
+const removedToken = "[REMOVED_SPECIAL_TOKEN]"
+
+// barredToken stands apart from plainTokens because an expression is only fast with a fixed start.
+var barredToken = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`<\|(?:im_start|im_end|endoftext|begin_of_text|end_of_text|start_header_id|end_header_id|eot_id|eom_id|` +
-		`python_tag|channel|message|return|call|reserved_special_token_\d+)\|>|\[/?INST\]|<</?SYS>>|</?s>|<(?:start|end)_of_turn>`)
+		`python_tag|channel|message|return|call|reserved_special_token_\d+)\|>`)
+})
+
+var plainTokens = sync.OnceValue(func() *strings.Replacer {
+	var pairs []string
+	for token := range strings.FieldsSeq("[INST] [/INST] <<SYS>> <</SYS>> <s> </s> <start_of_turn> <end_of_turn>") {
+		pairs = append(pairs, token, removedToken)
+	}
+	return strings.NewReplacer(pairs...)
 })

@@ -114,7 +114,7 @@ func newLexicographer(pages []*page) lexicographer {
 		}),
 		newLinear(pages, 15, func(p *page) (lists [][]uint32) {
 			for i := range p.outline.Blocks {
-				lists = append(lists, p.outline.Blocks[i].Opening())
+				lists = append(lists, p.outline.Blocks[i].Words)
 			}
 			return lists
 		}),

@@ -28,8 +28,9 @@ type reply struct {
 	status int
 	header http.Header
 	body   []byte
-	// cut says that the body went on past the limit.
-	cut bool
+	// size is that of the body, and cut says that it went on past the limit.
+	size int
+	cut  bool
 }
 
 // direct downloads a page and reads it. It follows redirects itself, because a page can redirect too.
@@ -118,6 +119,7 @@ func (f *Fetcher) get(ctx context.Context, target *url.URL, cookies http.CookieJ
 	limit := f.settings.MaxResponseBytes
 	body := bytes.NewBuffer(make([]byte, 0, min(max(response.ContentLength, 0), int64(limit)+1)+bytes.MinRead))
 	_, err = body.ReadFrom(io.LimitReader(response.Body, int64(limit)+1))
-	r.body, r.cut = body.Bytes()[:min(body.Len(), limit)], body.Len() > limit
+	r.size, r.cut = min(body.Len(), limit), body.Len() > limit
+	r.body = body.Bytes()[:r.size]
 	return r, err
 }

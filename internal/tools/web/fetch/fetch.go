@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/chela/chela/channel/markdown"
 	"github.com/chela/chela/internal/config"
 	"github.com/chela/chela/internal/netguard"
 	"github.com/chela/chela/internal/store"
@@ -22,6 +23,8 @@ const (
 	defaultMaxChars = 20_000
 	leastChars      = 100
 	maxURL          = 8192
+	// maxParsedMarkdown bounds the parser's time. Longer Markdown keeps its marks in text mode.
+	maxParsedMarkdown = 200_000
 	// noteRoom is for what a result holds besides the page: its title, address and notes.
 	noteRoom = 2*maxURL + 8000
 )
@@ -145,6 +148,9 @@ func (f *Fetcher) load(ctx context.Context, target *url.URL, a args) (*page, err
 	}
 	if err = cmp.Or(ctx.Err(), err); err != nil {
 		return nil, err
+	}
+	if a.ExtractMode == "text" && p.ContentType == "text/markdown" && len(p.Content) <= maxParsedMarkdown {
+		p.Content = markdown.Parse(p.Content).String()
 	}
 	p.finish()
 	return p, nil

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"golang.org/x/net/html/charset"
+	"golang.org/x/text/encoding/charmap"
 
 	"github.com/chela/chela/internal/extract"
 	"github.com/chela/chela/internal/picture"
@@ -38,7 +39,7 @@ func (f *Fetcher) read(ctx context.Context, r *reply, a args) (*page, error) {
 	var err error
 	switch failed := r.status/100 != 2; {
 	case !failed && r.cut && (isImage || sniffed == "application/pdf"):
-		return nil, tool.Errorf(tool.TooLarge, "The file (%s) is over the limit of %d bytes (tools.web.fetch.maxResponseBytes). Download it with exec, then use read.", sniffed, len(r.body))
+		return nil, tool.Errorf(tool.TooLarge, "The file (%s) is over the limit of %d bytes (tools.web.fetch.maxResponseBytes). Download it with exec, then use read.", sniffed, r.size)
 	case !failed && isImage:
 		err = p.readImage(r.body)
 	case !failed && sniffed == "application/pdf":
@@ -46,10 +47,11 @@ func (f *Fetcher) read(ctx context.Context, r *reply, a args) (*page, error) {
 		p.Content, err = text.PDF(ctx, bytes.NewReader(r.body), int64(len(r.body)))
 	default:
 		content := p.decode(r, cmp.Or(a.Encoding, parameters["charset"]), isHTML)
+		r.body = nil // so that it can be freed before extraction
 		var obstacle extract.Obstacle
 		switch isBinary := !isHTML && strings.ContainsRune(text.Head(content, 8000), 0); {
 		case isBinary && !failed:
-			return nil, tool.Errorf(tool.Invalid, "The URL holds binary data (%s, %s), which web_fetch cannot read. Download it with exec.", sniffed, r.size())
+			return nil, tool.Errorf(tool.Invalid, "The URL holds binary data (%s, %s), which web_fetch cannot read. Download it with exec.", sniffed, r.sizeInWords())
 		case isHTML:
 			obstacle = p.readHTML(content, r, a.ExtractMode == "text", a.Full || !*cmp.Or(f.settings.Readability, new(true)))
 		case !isBinary:
@@ -64,16 +66,16 @@ func (f *Fetcher) read(ctx context.Context, r *reply, a args) (*page, error) {
 	}
 	if r.cut {
 		p.Cut = true
-		p.warn(fmt.Sprintf("The download stopped at %d bytes (tools.web.fetch.maxResponseBytes), so the end is missing.", len(r.body)))
+		p.warn(fmt.Sprintf("The download stopped at %d bytes (tools.web.fetch.maxResponseBytes), so the end is missing.", r.size))
 	}
 	return p, nil
 }
 
-func (r *reply) size() string {
+func (r *reply) sizeInWords() string {
 	if r.cut {
-		return "over " + text.Size(int64(len(r.body)))
+		return "over " + text.Size(int64(r.size))
 	}
-	return text.Size(int64(len(r.body)))
+	return text.Size(int64(r.size))
 }
 
 // decode gives the body as text, in the charset that the label or the page declares, else the one detected.
@@ -85,9 +87,11 @@ func (p *page) decode(r *reply, label string, isHTML bool) string {
 	if _, err := text.Named(label); err != nil {
 		label = ""
 	}
-	// Without a meta element the library gives windows-1252, where the detector does better.
-	if head := body[:min(len(body), 1024)]; label == "" && isHTML && bytes.Contains(bytes.ToLower(head), []byte("charset")) {
-		_, label, _ = charset.DetermineEncoding(head, "")
+	if label == "" && isHTML {
+		// The bare charmap is the library's default for a page that declares nothing, where the detector does better.
+		if codec, name, _ := charset.DetermineEncoding(body, ""); codec != charmap.Windows1252 {
+			label = name
+		}
 	}
 	encoding, err := text.Detect(body, label)
 	if err != nil {
