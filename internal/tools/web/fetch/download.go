@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/chela/chela/internal/config"
 	"github.com/chela/chela/tool"
 )
 
@@ -40,7 +41,7 @@ func (f *Fetcher) direct(ctx context.Context, target *url.URL, a args) (*page, e
 	defer cancel()
 	// Some sites set a cookie and redirect to see it come back. It lasts for this call alone.
 	cookies, _ := cookiejar.New(nil)
-	maxRedirects, leftOrigin := *cmp.Or(f.settings.MaxRedirects, new(3)), false
+	maxRedirects, leftOrigin := config.Or(f.settings.MaxRedirects, 3), false
 	for hop := 0; ; hop++ {
 		r, err := f.get(ctx, target, cookies, !leftOrigin)
 		if err != nil {

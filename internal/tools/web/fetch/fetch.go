@@ -52,7 +52,7 @@ func New(settings config.WebFetch, guard *netguard.Guard, db *store.Store, fallb
 	settings.MaxChars = cmp.Or(settings.MaxChars, defaultMaxChars)
 	settings.MaxCharsCap = max(leastChars, cmp.Or(settings.MaxCharsCap, max(defaultMaxChars, settings.MaxChars)))
 	settings.MaxResponseBytes = min(max(cmp.Or(settings.MaxResponseBytes, maxResponseBytes), leastResponseBytes), maxResponseBytes)
-	life := time.Duration(*cmp.Or(settings.CacheTTLMinutes, new(15.0)) * float64(time.Minute))
+	life := time.Duration(config.Or(settings.CacheTTLMinutes, 15.0) * float64(time.Minute))
 	return &Fetcher{settings, guard, sync.OnceValue(guard.Transport), fallback, &cache{life: life, db: db}}
 }
 
@@ -66,7 +66,7 @@ func (f *Fetcher) Tool() tool.Tool {
 		Doc:     "Read a URL: a page's main content as Markdown, or a PDF, JSON, text or image. Runs no JavaScript.",
 		MaxText: 4*f.settings.MaxCharsCap + noteRoom,
 	}
-	if !*cmp.Or(f.settings.Enabled, new(true)) {
+	if !config.Or(f.settings.Enabled, true) {
 		spec.Unavailable = "tools.web.fetch.enabled is false"
 	}
 	return tool.New(spec, f.run)

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/net/html/charset"
 	"golang.org/x/text/encoding/charmap"
 
+	"github.com/chela/chela/internal/config"
 	"github.com/chela/chela/internal/extract"
 	"github.com/chela/chela/internal/picture"
 	"github.com/chela/chela/internal/text"
@@ -53,7 +54,7 @@ func (f *Fetcher) read(ctx context.Context, r *reply, a args) (*page, error) {
 		case isBinary && !failed:
 			return nil, tool.Errorf(tool.Invalid, "The URL holds binary data (%s, %s), which web_fetch cannot read. Download it with exec.", sniffed, r.sizeInWords())
 		case isHTML:
-			obstacle = p.readHTML(content, r, a.ExtractMode == "text", a.Full || !*cmp.Or(f.settings.Readability, new(true)))
+			obstacle = p.readHTML(content, r, a.ExtractMode == "text", a.Full || !config.Or(f.settings.Readability, true))
 		case !isBinary:
 			p.readText(content)
 		}
