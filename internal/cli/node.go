@@ -19,7 +19,6 @@ import (
 	"github.com/chela/chela/internal/tools/devices"
 	"github.com/chela/chela/internal/tools/devices/node"
 	"github.com/chela/chela/internal/tools/devices/wire"
-	"github.com/chela/chela/tool"
 )
 
 // nodeFlags are spelled as openclaw node run spells them.
@@ -110,23 +109,6 @@ func runNode(ctx context.Context, a *app.App, given nodeFlags, args []string, ou
 		Commands: a.NodeCommands(oneAtATime(terminalApprover()), say),
 	}
 	return running.Run(ctx)
-}
-
-// oneAtATime keeps a typed answer from going to another command's question.
-func oneAtATime(approve tool.Approver) tool.Approver {
-	if approve == nil {
-		return nil
-	}
-	turn := make(chan struct{}, 1)
-	return func(ctx context.Context, request tool.Request) (tool.Decision, error) {
-		select {
-		case turn <- struct{}{}:
-			defer func() { <-turn }()
-			return approve(ctx, request)
-		case <-ctx.Done():
-			return "", context.Cause(ctx)
-		}
-	}
 }
 
 func (c *cli) nodeInviteCommand() *cobra.Command {

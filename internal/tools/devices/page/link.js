@@ -1,6 +1,6 @@
 import { messageOf, showState } from "./ui.js";
 
-const tokenKey = "chela-node-token";
+const [tokenKey, invitationKey] = ["chela-node-token", "chela-node-invitation"];
 const statusReplaced = 4001;
 const maxAnswer = 24 << 20;
 const [firstPauseMs, longestPauseMs, handshakeMs] = [1000, 15000, 20000];
@@ -21,16 +21,16 @@ const scanAgain = "On the gateway's machine, run “chela node invite” and sca
  */
 export async function stayConnected(device, invitation) {
   // An invitation becomes the device's own token, so a page that is reloaded while it waits can go on waiting.
+  if (invitation) localStorage.setItem(invitationKey, invitation);
   if (!localStorage.getItem(tokenKey)) localStorage.setItem(tokenKey, invitation);
   if (!localStorage.getItem(tokenKey)) return showState("stopped", "Not paired", scanAgain);
   for (let pause = firstPauseMs; ; pause = Math.min(2 * pause, longestPauseMs)) {
-    const { refusal, welcomed, status } = await connect(device, invitation);
+    const { refusal, welcomed, status } = await connect(device);
     const reason = refusal?.details?.code;
     if (welcomed || reason === "PAIRING_REQUIRED") pause = firstPauseMs;
     if (status === statusReplaced) return showState("stopped", "Open in another tab", "Reload this page to use it here instead.");
     if (reason === "PAIRING_REQUIRED") {
       const code = refusal?.details?.requestId;
-      if (invitation) localStorage.setItem(tokenKey, invitation);
       showState("pairing", "Waiting for approval", code ? "Approve this code in the console, or on the gateway's machine." : String(refusal?.message), code);
     } else if (refusal && refusal.code !== "UNAVAILABLE") {
       return showState("stopped", "Not paired", `The invitation has expired, or the pairing was ended. ${scanAgain}`);
@@ -53,15 +53,14 @@ const nextTry = (ms) => new Promise((resolve) => {
 
 /**
  * @param {Device} device
- * @param {string} invitation
  * @param {{nonce: string, ts: number}} challenge
  */
-async function answerChallenge({ identity, model, commands }, invitation, { nonce, ts }) {
+async function answerChallenge({ identity, model, commands }, { nonce, ts }) {
   const client = { id: "chela-web", mode: "node", version: "1", platform: model.platform, displayName: model.name };
   const deviceToken = localStorage.getItem(tokenKey);
   const signature = await identity.sign(["v3", identity.id, client.id, client.mode, "node", "", ts, deviceToken, nonce, client.platform, ""].join("|"));
   return {
-    minProtocol: 4, maxProtocol: 4, role: "node", scopes: [], client, commands, auth: { deviceToken, bootstrapToken: invitation },
+    minProtocol: 4, maxProtocol: 4, role: "node", scopes: [], client, commands, auth: { deviceToken, bootstrapToken: localStorage.getItem(invitationKey) },
     device: { id: identity.id, publicKey: identity.publicKey, signature, signedAt: ts, nonce },
   };
 }
@@ -86,10 +85,9 @@ async function answerInvoke(device, { command, paramsJSON }, signal) {
 /**
  * Serves one connection, and says how it ended.
  * @param {Device} device
- * @param {string} invitation
  * @returns {Promise<Ending>}
  */
-function connect(device, invitation) {
+function connect(device) {
   const socket = new WebSocket(new URL("..", location.href).href.replace("http", "ws"));
   /** @type {(id: string, method: string, params: object) => void} */
   const request = (id, method, params) => socket.send(JSON.stringify({ type: "req", id, method, params }));
@@ -121,7 +119,7 @@ function connect(device, invitation) {
       clearTimeout(watchdog);
       watchdog = setTimeout(end, longestSilence);
       if (id === "connect") ending.refusal = error;
-      if (event === "connect.challenge") request("connect", "connect", await answerChallenge(device, invitation, payload));
+      if (event === "connect.challenge") request("connect", "connect", await answerChallenge(device, payload));
       if (event === "node.invoke.cancel") running.get(payload.invokeId)?.abort();
       if (event === "node.invoke.request") {
         const control = new AbortController();
