@@ -84,7 +84,7 @@ func TestBeingLocalIsNoLogin(t *testing.T) {
 
 func TestFailedLoginsAreLimited(t *testing.T) {
 	// A lockout protects what can be guessed. The gateway's own token cannot, so its owner stays in.
-	for auth, afterwards := range map[string]int{`password: "guessable", `: 429, "": 400} {
+	for auth, afterwards := range map[string]int{`password: "guessable",`: 429, "": 400} {
 		g := clitest.New(t, `{gateway: {auth: {`+auth+`rateLimit: {maxAttempts: 3}}}}`).Gateway()
 		for _, status := range []int{401, 401, 401, 429} {
 			expect(t, status)(g.Request("POST", "/tools/invoke", "{}", "Authorization", "Bearer guess"))

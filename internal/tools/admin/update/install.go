@@ -77,15 +77,17 @@ func try(ctx context.Context, cfg *config.Config, binary string, copyState func(
 		trial.Args = append(trial.Args, "--config", cfg.Path)
 	}
 	trial.Env, trial.WaitDelay = append(append(trial.Env, cfg.Environ...), "CHELA_HOME="+home), time.Second
-	exited := make(chan error, 1)
+	var ending error
+	exited := make(chan struct{})
 	go func() {
+		defer close(exited)
 		output, err := trial.CombinedOutput()
-		exited <- fmt.Errorf("%w: %s", cmp.Or(context.Cause(ctx), err, errors.New("it ended at once")), text.Tail(strings.TrimSpace(string(output)), 500))
+		ending = fmt.Errorf("%w: %s", cmp.Or(context.Cause(ctx), err, errors.New("it ended at once")), text.Tail(strings.TrimSpace(string(output)), 500))
 	}()
 	for {
 		select {
-		case err := <-exited:
-			return err
+		case <-exited:
+			return ending
 		case <-time.After(20 * time.Millisecond):
 		}
 		if record, running := daemon.Find(home); running {
