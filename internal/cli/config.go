@@ -16,7 +16,10 @@ import (
 )
 
 func (c *cli) configCommand() *cobra.Command {
-	command := &cobra.Command{Use: "config", Short: "Read, change and check the config"}
+	command := &cobra.Command{
+		Use: "config", Short: "Read, change and check the config",
+		Args: cobra.NoArgs, RunE: func(command *cobra.Command, _ []string) error { return command.Help() },
+	}
 	command.AddCommand(
 		c.configGetCommand(),
 		&cobra.Command{

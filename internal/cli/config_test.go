@@ -32,6 +32,10 @@ func TestConfigCommands(t *testing.T) {
 	if got := u.OK("config", "get", "tools.deny[1]"); got != "group:web\n" {
 		t.Errorf("got %q", got)
 	}
+	u.OK("config", "set", "agents.defaults.model", "a/b")
+	u.OK("config", "set", "agents.defaults.model.fallbacks[0]", "c/d")
+	Contains(t, u.OK("config", "get", "agents.defaults.model"), `"primary": "a/b"`, `"fallbacks": ["c/d"]`)
+	u.Run(2, "config", "bogus")
 	u.OK("config", "unset", "tools.deny")
 	u.Run(1, "config", "get", "tools.deny")
 	Contains(t, u.OK("config", "validate"), "is valid")

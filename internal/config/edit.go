@@ -110,7 +110,7 @@ func (d *Draft) Set(path Path, value any) (err error) {
 			return err
 		}
 	}
-	return d.change(func(root *Node) (*Node, error) { return root.with(path, node) })
+	return d.change(func(root *Node) (*Node, error) { return root.with(nil, path, node) })
 }
 
 // Patch applies a merge patch in JSON5: objects merge, null removes a key, and lists
@@ -120,7 +120,7 @@ func (d *Draft) Patch(patch string) error {
 	if err != nil {
 		return err
 	}
-	return d.change(func(root *Node) (*Node, error) { return root.patched(node), nil })
+	return d.change(func(root *Node) (*Node, error) { return root.patched(nil, node), nil })
 }
 
 // Replace makes the config say what a JSON5 text says. Comments on what stays are kept.

@@ -29,6 +29,7 @@ func TestEditChangesOnlyWhatItMust(t *testing.T) {
 		{"{\r\n  \"env\": {\r\n    \"A\": 1,\r\n    \"B\": 2\r\n  }\r\n}", `{env: {B: null}}`, "{\r\n  \"env\": {\r\n    \"A\": 1\r\n  }\r\n}"},
 		{"{tools: {deny: [\n  'a', // one\n  'b' // two\n]}}", `{tools: {deny: ["a", "b", "c"]}}`, "{tools: {deny: [\n  'a', // one\n  'b', // two\n  \"c\"\n]}}"},
 		{"{agents: {list: [{id: 'a'}, /* b */ {id: 'b'}]}}", `{agents: {list: [{id: "b", name: "B"}]}}`, `{agents: {list: [{id: 'a'}, /* b */ {id: 'b', name: "B"}]}}`},
+		{"{agents: {defaults: {model: 'a/b'}}}", `{agents: {defaults: {model: {timeoutMs: 1}}}}`, "{agents: {defaults: {model: {\n  primary: \"a/b\",\n  timeoutMs: 1\n}}}}"},
 		{"{wizard: 1}", `{env: {N: 123456789012345678901}}`, `{wizard: 1, env: {N: 123456789012345678901}}`},
 	} {
 		dirs := NewDirs(t, each.before)

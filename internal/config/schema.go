@@ -74,6 +74,24 @@ func (k Key) TakesString() bool {
 	return k.held().Kind() == reflect.String || reflect.PointerTo(k.held()).Implements(reflect.TypeFor[shorthand]())
 }
 
+// spelledOut returns a section that is written as one string as the object that it stands for,
+// so that a key can be added beside it. Any other value is returned as it is.
+func (k Key) spelledOut(n *Node) *Node {
+	if n == nil || kindOf(n) != "a string" || k.Type == nil || k.held().Kind() != reflect.Struct {
+		return n
+	}
+	section := reflect.New(k.held())
+	if short, ok := section.Interface().(shorthand); ok {
+		short.setShort("set")
+	}
+	for _, child := range k.Children() {
+		if !section.Elem().FieldByIndex(child.index).IsZero() {
+			return &Node{Value: []Member{{Key: child.Name, Node: n}}}
+		}
+	}
+	return n
+}
+
 // JSONSchema describes a key's value for editors and validators. Keys that chela lacks pass, since it ignores them.
 func (k Key) JSONSchema() map[string]any {
 	schema, t := map[string]any{}, k.held()

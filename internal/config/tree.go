@@ -136,15 +136,22 @@ func differences(old, now *Node, at Path) (paths []Path) {
 
 func equal(a, b *Node) bool { return len(differences(a, b, nil)) == 0 }
 
-// with returns a copy of the tree that has value at a path, or nothing there if value is nil.
-func (n *Node) with(path Path, value *Node) (*Node, error) {
+// spelledOutAt is Key.spelledOut for the key at a path, if chela has it.
+func (n *Node) spelledOutAt(at Path) *Node {
+	key, _ := Lookup(at) // the zero Key changes nothing
+	return key.spelledOut(n)
+}
+
+// with returns a copy of the node at one path that has value at a path below it, or nothing there if value is nil.
+func (n *Node) with(at, path Path, value *Node) (*Node, error) {
 	if len(path) == 0 {
 		return value, nil
 	}
 	if value == nil && n.At(path) == nil {
 		return n, nil
 	}
-	child, err := n.At(path[:1]).with(path[1:], value)
+	n = n.spelledOutAt(at)
+	child, err := n.At(path[:1]).with(at.child(path[0]), path[1:], value)
 	if err != nil {
 		return nil, err
 	}
@@ -181,14 +188,14 @@ func (n *Node) withMember(key string, value *Node) *Node {
 }
 
 // patched applies a merge patch (RFC 7396). As in OpenClaw, lists of objects that all have an id merge by it.
-func (n *Node) patched(patch *Node) *Node {
+func (n *Node) patched(at Path, patch *Node) *Node {
 	switch {
 	case patch.Value == nil:
 		return nil
 	case patch.isObject():
-		merged := &Node{Value: append([]Member{}, n.Members()...)}
+		merged := &Node{Value: append([]Member{}, n.spelledOutAt(at).Members()...)}
 		for _, member := range patch.Members() {
-			merged = merged.withMember(member.Key, merged.Member(member.Key).patched(member.Node))
+			merged = merged.withMember(member.Key, merged.Member(member.Key).patched(at.child(member.Key), member.Node))
 		}
 		return merged
 	case !allHaveIDs(n.items()) || !allHaveIDs(patch.items()):
@@ -197,7 +204,7 @@ func (n *Node) patched(patch *Node) *Node {
 	items := slices.Clone(n.items())
 	for _, item := range patch.items() {
 		if i := slices.IndexFunc(items, func(old *Node) bool { return sameID(old, item) }); i >= 0 {
-			items[i] = items[i].patched(item)
+			items[i] = items[i].patched(at.child("[0]"), item)
 		} else {
 			items = append(items, item)
 		}
