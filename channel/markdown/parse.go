@@ -84,7 +84,8 @@ func (b *builder) mark(mark Mark, write func()) {
 	siblings, start := b.spans, b.out.Len()
 	b.spans, b.open = nil, append(b.open, mark.Kind)
 	write()
-	b.spans, b.open = append(siblings, span{mark, start, b.out.Len(), b.spans}), b.open[:len(b.open)-1]
+	siblings = append(siblings, span{mark, start, b.out.Len(), b.spans})
+	b.spans, b.open = siblings, b.open[:len(b.open)-1]
 }
 
 func (b *builder) blocks(parent ast.Node, gap string) {

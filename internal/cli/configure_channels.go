@@ -96,13 +96,14 @@ func (f *channelForm) fill(kind message.Kind, given []string) (err error) {
 
 func (f *channelForm) ask(question message.Question, optional bool) (err error) {
 	var answer string
-	if value, set := f.settings[question.Key]; set {
+	switch value, set := f.settings[question.Key]; {
+	case set:
 		answer = fmt.Sprintf("%s", value)
-	} else if question.Env == "" {
+	case question.Env == "":
 		answer, err = f.line(question.Prompt, "")
-	} else if len(f.piped) > 0 {
+	case len(f.piped) > 0:
 		answer, f.piped = f.piped[0], f.piped[1:]
-	} else if f.interactive {
+	case f.interactive:
 		answer, err = f.key(question.Prompt + " (hidden)")
 	}
 	switch {

@@ -2,6 +2,7 @@ package outbox
 
 import (
 	"context"
+	"net/http"
 	"net/url"
 
 	"github.com/chela/chela/channel"
@@ -34,7 +35,10 @@ func (w webhook) Send(ctx context.Context, part channel.Part) (string, error) {
 	client, bearer := w.Webhooks()
 	// The receiver may ignore the key, and net/http would repeat a request that has one if a reused connection broke.
 	header := map[string]string{"Idempotency-Key": part.Key, "Connection": "close"}
-	reply, err := client.Stream(ctx, rest.Request{URL: part.To, Bearer: bearer, Header: header, Body: []byte(part.Text)})
+	// A redirect would turn the post into a GET without its body, which would then count as sent.
+	direct := *client.HTTP
+	direct.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	reply, err := (&rest.Client{HTTP: &direct}).Stream(ctx, rest.Request{URL: part.To, Bearer: bearer, Header: header, Body: []byte(part.Text)})
 	if err == nil {
 		reply.Body.Close()
 	}

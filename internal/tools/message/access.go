@@ -80,7 +80,7 @@ func (s sender) groupVerdict() verdict {
 			senders = wider
 		}
 	}
-	_, isCommand := s.command()
+	_, isCommand := commandIn(s.Text)
 	switch {
 	case policy == "disabled", !config.Or(group.Enabled, true):
 	case !listed && (policy != "open" || len(settings.Groups) > 0):
@@ -124,14 +124,22 @@ func (s sender) chat() (config.Chat, string) {
 	return direct, "channels." + s.account.Channel + ".direct"
 }
 
-// policyIn returns the sender's entry in a toolsBySender, or nil. A name never matches: anyone can take one.
-func (s sender) policyIn(bySender map[string]config.ChatPolicy) *config.ChatPolicy {
-	for _, key := range []string{"channel:" + s.account.Channel + ":" + s.SenderID, "id:" + s.SenderID, s.SenderID, "*"} {
+// ownPolicyIn returns the entry of a toolsBySender that has the sender's id, or nil. A name never matches: anyone can take one.
+func (s sender) ownPolicyIn(bySender map[string]config.ChatPolicy) *config.ChatPolicy {
+	for _, key := range []string{"channel:" + s.account.Channel + ":" + s.SenderID, "id:" + s.SenderID, s.SenderID} {
 		if policy, ok := bySender[key]; ok {
 			return &policy
 		}
 	}
 	return nil
+}
+
+// policyIn is ownPolicyIn, or else the entry for everyone.
+func (s sender) policyIn(bySender map[string]config.ChatPolicy) *config.ChatPolicy {
+	if everyone, ok := bySender["*"]; ok {
+		return cmp.Or(s.ownPolicyIn(bySender), &everyone)
+	}
+	return s.ownPolicyIn(bySender)
 }
 
 // caller returns the session and the rights of the sender's turn.
@@ -181,5 +189,15 @@ func (s sender) session(caller tool.Caller) string {
 	if caller.Stranger {
 		key += ":guest"
 	}
+	if caller.Stranger && s.Group && s.hasOwnPolicy(caller.Agent) { // what their tools fetched is not for the other guests
+		key += ":" + s.SenderID
+	}
 	return key
+}
+
+func (s sender) hasOwnPolicy(agentID string) bool {
+	agent, _ := s.cfg.Agent(agentID)
+	chat, _ := s.chat()
+	return slices.ContainsFunc([]map[string]config.ChatPolicy{chat.ToolsBySender, agent.Tools.ToolsBySender, s.cfg.Tools.ToolsBySender},
+		func(bySender map[string]config.ChatPolicy) bool { return s.ownPolicyIn(bySender) != nil })
 }

@@ -25,6 +25,7 @@ type Channels struct {
 	registered []Account // by the embedding program
 	builtFrom  *config.Config
 	built      accounts
+	releasing  sync.WaitGroup
 }
 
 // Register adds a channel of the embedding program's.
@@ -68,9 +69,9 @@ func (c *Channels) build(cfg *config.Config) (all accounts) {
 
 // current returns the accounts in force. One that a new config left as it was is the same *Account.
 func (c *Channels) current() accounts {
-	cfg := c.Config()
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	cfg := c.Config()
 	if cfg == c.builtFrom {
 		return c.built
 	}
@@ -82,26 +83,20 @@ func (c *Channels) current() accounts {
 		if same >= 0 {
 			fresh[same] = old
 		} else {
-			_ = c.release(old) // it is being replaced, so a failure to say goodbye changes nothing
+			// Closing may wait for a listener that is itself waiting for the lock.
+			c.releasing.Go(func() { c.release(old) })
 		}
 	}
 	c.builtFrom, c.built = cfg, fresh
 	return fresh
 }
 
-// release closes a built-in account's connection. A registered channel lives until Close.
-func (c *Channels) release(account *Account) error {
-	if !slices.ContainsFunc(c.Kinds, func(kind Kind) bool { return kind.Name == account.Channel }) {
-		return nil
+// release closes a built-in account's connection, which may be closed already. A registered channel lives until Close.
+func (c *Channels) release(account *Account) {
+	closer, ok := account.Client.(io.Closer)
+	if ok && slices.ContainsFunc(c.Kinds, func(kind Kind) bool { return kind.Name == account.Channel }) {
+		closer.Close()
 	}
-	return closeClient(account)
-}
-
-func closeClient(account *Account) error {
-	if closer, ok := account.Client.(io.Closer); ok && account.Problem == nil {
-		return closer.Close()
-	}
-	return nil
 }
 
 // Try checks the credentials of a config's default account, and returns the bot's name.
@@ -128,12 +123,16 @@ func (c *Channels) Route(name, id string) (outbox.Route, error) {
 // Close closes every connection.
 func (c *Channels) Close() (err error) {
 	c.mu.Lock()
-	defer c.mu.Unlock()
-	for _, account := range c.built {
-		err = errors.Join(err, c.release(account))
+	built, registered := c.built, c.registered
+	c.mu.Unlock()
+	c.releasing.Wait()
+	for _, account := range built {
+		c.release(account)
 	}
-	for _, account := range c.registered {
-		err = errors.Join(err, closeClient(&account))
+	for _, account := range registered {
+		if closer, ok := account.Client.(io.Closer); ok {
+			err = errors.Join(err, closer.Close())
+		}
 	}
 	return err
 }

@@ -9,9 +9,9 @@ import (
 	"github.com/chela/chela/tool"
 )
 
-// command returns the words of a message that is one of chela's commands.
-func (s sender) command() (words []string, ok bool) {
-	if words = strings.Fields(s.Text); len(words) == 0 {
+// commandIn returns the words of a message that is one of chela's commands.
+func commandIn(text string) (words []string, ok bool) {
+	if words = strings.Fields(text); len(words) == 0 {
 		return nil, false
 	}
 	words[0] = strings.ToLower(words[0])

@@ -62,7 +62,7 @@ func (in *inbox) Receive(message channel.Incoming) error {
 	if !fresh || err != nil {
 		return err
 	}
-	if words, _ := from.command(); !caller.Stranger && slices.Equal(words, []string{"/stop"}) {
+	if words, _ := commandIn(from.Text); !caller.Stranger && slices.Equal(words, []string{"/stop"}) {
 		in.report("/stop", in.Agent.Stop(caller.Session)) // also now, since a download may be ahead of it in the queue
 	}
 	in.wake(in.serving, caller.Session)

@@ -61,7 +61,7 @@ func (s *Service) handOn(ctx context.Context, session string) (found bool, err e
 func (s *Service) answer(ctx context.Context, from sender, key string) error {
 	caller := from.caller()
 	var reply string
-	if words, isCommand := from.command(); isCommand {
+	if words, isCommand := commandIn(from.Text); isCommand {
 		reply = s.obey(ctx, caller, words)
 	} else if prompt := s.prompt(ctx, from, caller); ctx.Err() == nil {
 		if err := s.Agent.Post(caller, key, prompt); err != nil {

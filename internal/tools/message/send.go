@@ -121,6 +121,12 @@ func (c *call) item(to destination) (outbox.Item, error) {
 	if c.caller.Stranger {
 		item.Source = strangerSource
 	}
+	for _, button := range slices.Concat(buttons...) {
+		// Otherwise a harmless label could have the owner approve a call.
+		if _, isCommand := commandIn(button.Value); isCommand {
+			return item, tool.Errorf(tool.Denied, "a button's value may not be one of chela's commands")
+		}
+	}
 	if item.Text == "" && len(buttons) > 0 {
 		item.Text = "Choose one:"
 	}

@@ -25,7 +25,7 @@ type Service struct {
 	Store     *store.Store
 	Agent     Agent
 	Approvals Approvals
-	// Transcribe returns the words of a voice note, or "" if nothing here can tell them.
+	// Transcribe returns the words of a voice note.
 	Transcribe func(ctx context.Context, caller tool.Caller, voice channel.File) (string, error)
 	// Home is the state directory.
 	Home string
@@ -114,6 +114,7 @@ func (s *Service) follow(ctx context.Context, listening map[*Account]func()) {
 	maps.DeleteFunc(listening, func(account *Account, stop func()) bool {
 		if !wanted[account] {
 			stop()
+			s.Channels.release(account) // before its successor connects, which may need the same nick
 		}
 		return !wanted[account]
 	})

@@ -98,6 +98,7 @@ func TestDryRunAndRefusalsSendNothing(t *testing.T) {
 	} {
 		r.Fails("message", "{"+args+"}", want)
 	}
+	r.Fails("message", `{"action": "send", "to": "1", "presentation": {"blocks": [{"buttons": [{"label": "More", "value": " /Approve x"}]}]}}`, "may not be one of chela's commands")
 	r.Fails("message", Args{"action": "edit", "target": "1", "messageId": "1", "message": strings.Repeat("a", 5000)}, "this would be 2")
 	if calls := fake.Calls(""); len(calls) > 0 {
 		t.Fatalf("got %v", calls)

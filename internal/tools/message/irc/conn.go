@@ -43,7 +43,9 @@ type conn struct {
 	exchanging sync.Mutex // replies do not say what they answer, so one exchange runs at a time
 	mu         sync.Mutex
 	ownNick    string
-	pending    *pending
+	// standIn says that ownNick was made up, because the wanted one was taken.
+	standIn bool
+	pending *pending
 }
 
 // pending gathers the server's replies until it answers the ping with this token.
@@ -147,11 +149,12 @@ func (c *conn) handle(line ircmsg.Message) error {
 		close(c.welcomed)
 	case (code == "433" || code == "437") && !signedIn: // the nick is taken; every server allows nine characters
 		c.ownNick = text.Head(c.ownNick, 6) + "_" + fold(rand.Text()[:2])
+		c.standIn = true
 		return c.write(command("NICK", c.ownNick))
 	case (code == "432" || code == "464" || code == "465") && !signedIn:
 		return channel.Fail(channel.Refused, refusal(line))
 	case code == "NICK" && fold(line.Nick()) == fold(c.ownNick):
-		c.ownNick = last
+		c.ownNick, c.standIn = last, false
 	case c.pending == nil:
 	case code == "PONG" && last == c.pending.token:
 		close(c.pending.answered)
@@ -198,12 +201,24 @@ func (c *conn) exchange(ctx context.Context, lines ...ircmsg.Message) ([]ircmsg.
 		return nil, channel.Fail(channel.Unknown, err)
 	}
 	for _, reply := range waiting.replies {
-		// 422 only says that there is no message of the day.
-		if code, _ := strconv.Atoi(reply.Command); code >= 400 && code < 600 && code != 422 {
+		// 422 only says that there is no message of the day, and 716 that someone takes no messages from strangers.
+		if code, _ := strconv.Atoi(reply.Command); code >= 400 && code < 600 && code != 422 || code == 716 {
 			return nil, channel.Fail(channel.Refused, refusal(reply))
 		}
 	}
 	return waiting.replies, nil
+}
+
+// keepUp checks the connection, and ends it if there is no answer. It also asks for the
+// wanted nick again, which after a break is often held for a while by our own last connection.
+func (c *conn) keepUp(ctx context.Context, wanted string) {
+	var ask []ircmsg.Message
+	c.mu.Lock()
+	if c.standIn {
+		ask = append(ask, command("NICK", wanted))
+	}
+	c.mu.Unlock()
+	_, _ = c.exchange(ctx, ask...) // if the nick is still taken, there is a next time
 }
 
 func (c *conn) nick() string {

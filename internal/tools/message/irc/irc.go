@@ -152,7 +152,7 @@ func (c *client) Listen(ctx context.Context, inbox channel.Inbox) error {
 		case <-connection.done:
 			return connection.err
 		case <-time.After(pingEvery):
-			_, _ = connection.exchange(ctx) // with no answer it ends the connection
+			connection.keepUp(ctx, c.settings.Nick)
 		}
 	}
 }

@@ -196,6 +196,15 @@ func TestConversationSurvivesARestartOfTheServer(t *testing.T) {
 	}
 }
 
+func TestReloadReconnectsUnderTheSameNick(t *testing.T) {
+	s := newServer(t)
+	alice, u := s.join("alice", "alice"), clitest.New(t, "{"+s.channel("")+"}")
+	u.Gateway()
+	alice.await(":crab!~chela@127.0.0.1 JOIN")
+	u.Put(filepath.Join(u.Home, "config.json"), "{"+s.channel(`username: "shell"`)+"}")
+	alice.await(":crab!~shell@127.0.0.1 JOIN")
+}
+
 func TestDoctor(t *testing.T) {
 	s := newServer(t)
 	s.join("crab", "squatter")
