@@ -5,6 +5,8 @@ import (
 	"encoding/xml"
 	"errors"
 	"fmt"
+	"image"
+	"image/png"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -118,6 +120,9 @@ func answer(w http.ResponseWriter, result any) {
 
 func (f *Telegram) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if id, ok := strings.CutPrefix(r.URL.Path, "/file/bot"+TelegramToken+"/files/"); ok {
+		if id == "photo" {
+			_ = png.Encode(w, image.NewGray(image.Rect(0, 0, 8, 8)))
+		}
 		fmt.Fprint(w, "content of "+id)
 		return
 	}

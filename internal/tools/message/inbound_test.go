@@ -230,6 +230,10 @@ func TestFilesVoiceAndForwardsComeIn(t *testing.T) {
 	if before || !r.App.Marks.Marked(session) {
 		t.Fatal("only the forward should mark the session")
 	}
+	b.Push(`{"message": {"message_id": 4, %s, "photo": [{"file_id": "thumbnail"}, {"file_id": "photo"}]}}`, from)
+	if b.Await("1", "photo.jpg"); b.model.Last().Last().Images != 1 {
+		t.Fatal("the model did not get the photo")
+	}
 }
 
 func TestListeningRecoversAndGuestsAreRationed(t *testing.T) {

@@ -123,6 +123,14 @@ func TestAccountsInheritAndFailAlone(t *testing.T) {
 	Contains(t, fmt.Sprint(r.App.Check(t.Context())), "telegram (good) ok signed in as @crab_bot", "telegram (bad) fail", "it has no owner")
 }
 
+func TestTokenFileAsWindowsSavesIt(t *testing.T) {
+	t.Parallel()
+	fake := channeltest.NewTelegram(t)
+	dirs := NewDirs(t, fmt.Sprintf(`{channels: {telegram: {tokenFile: "~/token.txt", apiRoot: %q}}}`, fake.URL))
+	dirs.Put(filepath.Join(dirs.UserHome, "token.txt"), "\xff\xfe"+strings.Join(strings.Split(channeltest.TelegramToken+"\r\n", ""), "\x00")+"\x00")
+	dirs.Open().OK("message", Args{"action": "send", "target": "1", "message": "hi"})
+}
+
 func TestMediaKeepsToTheFileBoundaryAndTheGuard(t *testing.T) {
 	r, fake := open(t, "", "")
 	secret := filepath.Join(r.UserHome, "secret.txt")
