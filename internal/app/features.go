@@ -41,7 +41,6 @@ type parts struct {
 	cronParts
 	nodesParts
 	adminParts
-	mediaParts
 	pluginsParts
 }
 

@@ -32,8 +32,8 @@ type Picture struct {
 	Scaled bool
 }
 
-// Fit returns a PNG, JPEG, GIF or WebP image as it is if it is small enough, and
-// otherwise scaled down so that its longest side is at most maxSide.
+// Fit returns a PNG, JPEG, GIF or WebP image as it is if it is small and upright enough, and
+// otherwise turned the right way up and scaled down so that its longest side is at most maxSide.
 func Fit(data []byte, maxSide int) (Picture, error) {
 	header, format, err := image.DecodeConfig(bytes.NewReader(data))
 	if err != nil {
@@ -43,7 +43,8 @@ func Fit(data []byte, maxSide int) (Picture, error) {
 		return Picture{}, fmt.Errorf("the image is %dx%d, over the limit of %d megapixels", header.Width, header.Height, maxPixels/1_000_000)
 	}
 	longest := max(header.Width, header.Height)
-	if longest <= maxSide && len(data) <= maxBytes {
+	turn := orientation(data)
+	if longest <= maxSide && len(data) <= maxBytes && turn == upright {
 		return Picture{Data: data, MIMEType: "image/" + format, Width: header.Width, Height: header.Height}, nil
 	}
 	source, _, err := image.Decode(bytes.NewReader(data))
@@ -53,12 +54,14 @@ func Fit(data []byte, maxSide int) (Picture, error) {
 	side := min(longest, maxSide)
 	small := image.NewRGBA(image.Rect(0, 0, max(1, header.Width*side/longest), max(1, header.Height*side/longest)))
 	draw.BiLinear.Scale(small, small.Rect, source, source.Bounds(), draw.Src, nil)
-	return encode(small, format)
+	fitted, err := encode(turned(small, turn), format)
+	fitted.Scaled = side < longest
+	return fitted, err
 }
 
 // encode keeps screenshots and drawings lossless where that fits.
 func encode(small *image.RGBA, format string) (Picture, error) {
-	picture := Picture{MIMEType: "image/png", Width: small.Rect.Dx(), Height: small.Rect.Dy(), Scaled: true}
+	picture := Picture{MIMEType: "image/png", Width: small.Rect.Dx(), Height: small.Rect.Dy()}
 	var out bytes.Buffer
 	var err error
 	if format != "jpeg" {

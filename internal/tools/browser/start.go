@@ -49,17 +49,11 @@ func Executable(cfg *config.Config) (string, error) {
 		}
 		return path, nil
 	}
-	var candidates []string
-	for _, name := range []string{"chromium", "google-chrome", "chromium-browser", "microsoft-edge", "brave-browser"} {
-		for _, dir := range filepath.SplitList(cfg.Getenv("PATH")) {
-			candidates = append(candidates, filepath.Join(dir, name))
-		}
+	if path := cfg.LookPath("chromium", "google-chrome", "chromium-browser", "microsoft-edge", "brave-browser"); path != "" {
+		return path, nil
 	}
 	for _, name := range []string{"Google Chrome", "Chromium", "Microsoft Edge", "Brave Browser"} {
-		candidates = append(candidates, "/Applications/"+name+".app/Contents/MacOS/"+name)
-	}
-	for _, path := range candidates {
-		if filepath.IsAbs(path) && unix.Access(path, unix.X_OK) == nil {
+		if path := "/Applications/" + name + ".app/Contents/MacOS/" + name; unix.Access(path, unix.X_OK) == nil {
 			return path, nil
 		}
 	}

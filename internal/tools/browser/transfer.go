@@ -4,15 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
-	"unicode"
 
 	"github.com/chela/chela/internal/text"
 	"github.com/chela/chela/internal/tools/browser/cdp"
@@ -101,58 +98,23 @@ func (c *call) collectDownloads(ctx context.Context) {
 }
 
 // save puts a new file into the workspace: where the call said, else into dir. It never replaces one.
-func (c *call) save(ctx context.Context, dir, name string, content io.Reader) error {
-	if path := c.saveAs; path != nil {
-		c.saveAs = nil
-		err := c.create(ctx, *path, content)
-		if !errors.Is(err, fs.ErrExist) {
-			return err
+func (c *call) save(ctx context.Context, dir, name string, content io.Reader) (err error) {
+	var path workspace.Path
+	var size int64
+	if err = fs.ErrExist; c.saveAs != nil {
+		path, c.saveAs = *c.saveAs, nil
+		if size, err = path.Create(ctx, content); errors.Is(err, fs.ErrExist) {
+			c.say("%s exists, and was left alone.", path)
 		}
-		c.say("%s exists, and was left alone.", path)
 	}
-	// A site chooses the name, so it must not be hidden or lead anywhere.
-	name = strings.TrimLeft(strings.Map(func(r rune) rune {
-		if r == '/' || r == '\\' || !unicode.IsPrint(r) {
-			return '_'
-		}
-		return r
-	}, text.Tail(name, 150)), ".")
-	extension := filepath.Ext(name)
-	for attempt, unique := 2, cmp.Or(name, "download"); ; attempt++ {
-		path, err := workspace.ResolveEntry(ctx, filepath.Join(dir, unique))
-		if err == nil {
-			err = c.create(ctx, path, content)
-		}
-		if !errors.Is(err, fs.ErrExist) {
-			return err
-		}
-		unique = fmt.Sprintf("%s-%d%s", strings.TrimSuffix(name, extension), attempt, extension)
+	if errors.Is(err, fs.ErrExist) {
+		path, size, err = workspace.Save(ctx, dir, name, content)
 	}
-}
-
-func (c *call) create(ctx context.Context, path workspace.Path, content io.Reader) error {
-	if err := path.Permit(ctx, tool.WriteFile); err != nil {
-		return err
+	if err == nil {
+		c.details["path"], c.details["media"] = path.Real, map[string]string{"mediaUrl": path.Real}
+		c.say("Saved %s (%s).", path, text.Size(size))
 	}
-	root, name, err := path.Root()
-	if err != nil {
-		return path.Explain(err)
-	}
-	defer root.Close()
-	if err := root.MkdirAll(filepath.Dir(name), 0o777); err != nil {
-		return fmt.Errorf("cannot make the directory of %s: %s", path, err.Error()) // not ErrExist, which means the file
-	}
-	file, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-	if err != nil {
-		return err
-	}
-	size, err := io.Copy(file, content)
-	if err = errors.Join(err, file.Close()); err != nil {
-		return errors.Join(path.Explain(err), root.Remove(name))
-	}
-	c.details["path"], c.details["media"] = path.Real, map[string]string{"mediaUrl": path.Real}
-	c.say("Saved %s (%s).", path, text.Size(size))
-	return nil
+	return err
 }
 
 // upload gives the browser copies: it opens files later and by name, past the file boundary.
