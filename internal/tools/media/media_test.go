@@ -23,7 +23,7 @@ func TestImageAsksAVisionModel(t *testing.T) {
 	model := modeltest.New(t, func(request modeltest.Request) modeltest.Answer {
 		return modeltest.Say(fmt.Sprint(request.Last().Images, " images: ", request.Last().Text))
 	})
-	r := New(t, model.Config())
+	r := New(t, "{"+model.Config()+"}")
 	r.Put("a.png", string(pngOf(3000, 100)))
 	r.Put("b.png", string(pngOf(4, 4)))
 	r.Put("c.png", "text")
