@@ -47,6 +47,13 @@ func (l *Launcher) Start(spec Spec, files ...*os.File) (*Process, error) {
 	return l.helper.start(spec, 0, files)
 }
 
+// Prepare lets the helper get ready while the caller does other work.
+func (l *Launcher) Prepare() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	_ = l.connect() // the next start tries again, and reports
+}
+
 func (l *Launcher) connect() (err error) {
 	if l.closed {
 		return errors.New("chela is shutting down")

@@ -54,6 +54,9 @@ func (l *Launcher) reap(child *os.Process, process *Process) {
 	}
 }
 
+// Prepare does nothing: only Linux has a helper process.
+func (l *Launcher) Prepare() {}
+
 // Close ends everything that was started.
 func (l *Launcher) Close() error {
 	l.mu.Lock()

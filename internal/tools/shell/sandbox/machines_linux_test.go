@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	. "github.com/chela/chela/internal/apptest"
+	"github.com/chela/chela/internal/clitest"
 	"github.com/chela/chela/internal/launch"
 )
 
@@ -29,7 +30,7 @@ func TestMain(m *testing.M) {
 	} else if playing("no-namespaces") {
 		forbid(unix.SYS_UNSHARE)
 	}
-	os.Exit(m.Run())
+	clitest.Main(m)
 }
 
 func forbid(calls ...uint32) {

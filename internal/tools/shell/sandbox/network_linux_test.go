@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"net/netip"
 	"os"
 	"os/exec"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"testing"
 
 	. "github.com/chela/chela/internal/apptest"
+	"github.com/chela/chela/internal/clitest"
 	"github.com/chela/chela/internal/tools/shell/sandbox"
 )
 
@@ -115,6 +117,16 @@ func TestAddresses(t *testing.T) {
 		}
 		python(r, "own = create_server(('127.0.0.1', 0)); socket().connect(own.getsockname())", "passed")
 	}
+}
+
+func TestTheGatewayOfAnotherProcessIsRefused(t *testing.T) {
+	t.Parallel()
+	u := clitest.New(t, "")
+	address, err := netip.ParseAddrPort(strings.TrimPrefix(u.Gateway().URL, "http://"))
+	Check(t, err)
+	r := u.Open(systemPath)
+	python(r, dial("127.0.0.1", int(address.Port())), "EACCES", "chela's own port")
+	python(r, "os.chdir('"+u.Home+"'); socket(AF_UNIX).connect('gateway.sock')", "EACCES")
 }
 
 // askNameServer resolves a name through the C library, which sends its queries with sendmmsg.

@@ -162,6 +162,7 @@ func (s *Sandbox) sharedCell(policy Policy) (found *cell, err error) {
 }
 
 func (s *Sandbox) newCell(policy Policy, terminal string) (*cell, error) {
+	s.Launcher.Prepare()
 	temp, err := s.tempFor(policy.Workspace)
 	cache := filepath.Join(policy.State, "cache", "packages")
 	if err := errors.Join(err, os.MkdirAll(cache, 0o700)); err != nil {
