@@ -51,7 +51,7 @@ func (r *Runner) Spawn(parent tool.Caller, task sessions.Task) (sessions.Child, 
 		return child, err
 	}
 	limit := time.Duration(caps.RunTimeoutSeconds) * time.Second
-	run := childRun{runner: r, seat: seat, first: first, task: task, limit: min(cmp.Or(task.Timeout, limit), limit), slots: r.slotsFor(caps.MaxConcurrent)}
+	run := &childRun{runner: r, seat: seat, first: first, task: task, limit: min(cmp.Or(task.Timeout, limit), limit), slots: r.slotsFor(caps.MaxConcurrent)}
 	if err = r.host.Marks.Link(child.Session, parent.Session); err == nil && !r.background(run.run) {
 		err = errClosed
 	}
@@ -129,7 +129,7 @@ type childRun struct {
 	slots  chan struct{}
 }
 
-func (c childRun) run(ctx context.Context) {
+func (c *childRun) run(ctx context.Context) {
 	r, key := c.runner, c.first.Caller.Session
 	ctx, cancel := context.WithCancelCause(ctx)
 	r.mu.Lock()
@@ -164,7 +164,7 @@ func (c childRun) run(ctx context.Context) {
 	c.seat.vacate()
 }
 
-func (c childRun) work(ctx context.Context) error {
+func (c *childRun) work(ctx context.Context) error {
 	r, key := c.runner, c.first.Caller.Session
 	if c.ended() { // killed before it could be cancelled
 		return nil
@@ -187,20 +187,20 @@ func (c childRun) work(ctx context.Context) error {
 	return errors.Join(err, r.Dismiss(key))
 }
 
-func (c childRun) discard(reported bool) (err error) {
+func (c *childRun) discard(reported bool) (err error) {
 	if c.task.Discard && reported {
 		_, err = c.runner.host.Store.Exec(`DELETE FROM transcript WHERE session = ?`, c.first.Caller.Session)
 	}
 	return err
 }
 
-func (c childRun) ended() bool {
+func (c *childRun) ended() bool {
 	child, found, _ := c.runner.sessions.Child(c.first.Caller.Session) // a failing store is reported where it is written
 	return found && !child.Active()
 }
 
 // watch notices a kill by another process.
-func (c childRun) watch(ctx context.Context, cancel context.CancelCauseFunc) {
+func (c *childRun) watch(ctx context.Context, cancel context.CancelCauseFunc) {
 	for {
 		select {
 		case <-time.After(4 * pollEvery):

@@ -134,15 +134,13 @@ func (c *agentChat) converse(ctx context.Context, seat *agent.Seat) error {
 		fmt.Fprint(c.view.aside, "> ")
 		idle, stopWaiting := context.WithCancel(ctx)
 		news := make(chan error, 1)
-		go func() { news <- seat.Wait(idle) }()
+		go func() { news <- seat.Wait(idle) }() // it only looks, so a late answer does no harm
 		select {
 		case line, open := <-c.lines:
 			stopWaiting()
-			<-news
 			more = open && c.handle(ctx, c.withPaste(line))
 		case <-c.interrupts:
 			stopWaiting()
-			<-news
 			c.view.note("\n(Ctrl-D leaves.)")
 		case err := <-news:
 			stopWaiting()
