@@ -263,3 +263,26 @@ func BenchmarkCallAtTurn1000(b *testing.B) {
 		}
 	})
 }
+
+func TestCompatibleServersGetTheirReasoningBack(t *testing.T) {
+	bodies := make(chan string, 2)
+	thread := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		bodies <- string(body)
+		for _, delta := range []string{
+			`{"reasoning_details":[{"type":"reasoning.text","index":0,"text":"one "}]}`,
+			`{"reasoning_details":[{"type":"reasoning.text","index":0,"text":"two","signature":"s"}]}`,
+			`{"tool_calls":[{"id":"c","function":{"name":"a"},"extra_content":{"google":{"thought_signature":"g"}}}]}`,
+		} {
+			fmt.Fprintf(w, "data: {\"choices\":[{\"delta\":%s}]}\n\n", delta)
+		}
+		fmt.Fprint(w, "data: [DONE]\n\n")
+	})
+	thread.ID = "deepseek-x"
+	reply, err := thread.Send(t.Context(), user("hi"), model.Options{})
+	apptest.Check(t, err)
+	_, err = thread.Send(t.Context(), answered(t, user("hi"), reply.Message), model.Options{})
+	apptest.Check(t, err)
+	<-bodies
+	apptest.Contains(t, <-bodies, `[{"index":0,"signature":"s","text":"one two","type":"reasoning.text"}]`, `"thought_signature":"g"`, `"reasoning_content":""`)
+}
