@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/chela/chela/internal/config"
 	"github.com/chela/chela/internal/daemon"
@@ -21,7 +20,7 @@ func (a *App) forward(ctx context.Context, d *dispatch.Dispatcher, caller tool.C
 		return tool.Result{}, false
 	}
 	found, builtIn := d.Registered(name) // looking further would start a plugin's server
-	owned := found.Daemon || namesNodeHost(d.Config, caller, found.Name, args)
+	owned := found.Daemon || a.needsNodes(d.Config, caller, found.Name, args)
 	if !owned && (!caller.OneShot || caller.Door != tool.DoorCLI) || len(args) > dispatch.MaxArgs {
 		return tool.Result{}, false
 	}
@@ -47,12 +46,6 @@ func (a *App) forward(ctx context.Context, d *dispatch.Dispatcher, caller tool.C
 		result.Content[i].Text = d.Config.Known.Mask(block.Text)
 	}
 	return result, true
-}
-
-// namesNodeHost reports whether a call is an exec on a node. Nodes connect to the gateway alone.
-func namesNodeHost(cfg *config.Config, caller tool.Caller, name string, args json.RawMessage) bool {
-	var call struct{ Host string }
-	return name == "exec" && json.Unmarshal(args, &call) == nil && slices.Contains([]string{call.Host, cfg.ExecFor(caller.Agent).Host}, "node")
 }
 
 // CallForwarded runs a call that another chela process has handed over.

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/chela/chela/internal/app"
 	"github.com/chela/chela/internal/config"
 	"github.com/chela/chela/internal/daemon"
 	"github.com/chela/chela/internal/mcpserver"
@@ -47,6 +48,7 @@ func (g *gateway) consoleRoutes(mux *http.ServeMux) {
 	}
 	for path, act := range map[string]func(*http.Request, consoleRequest) (any, error){
 		"approvals/{id}": g.resolve, "changes/{id}/undo": g.undo, "pairing/{id}": g.pair, "messages/{id}/retry": g.resend, "call": g.tryTool,
+		"invitation": g.invite, "devices/{id}/revoke": g.revoke,
 	} {
 		mux.Handle("POST /console/api/"+path, g.consoleAPI(func(w http.ResponseWriter, r *http.Request) {
 			if request := (consoleRequest{}); readJSON(w, r, &request) {
@@ -138,6 +140,18 @@ func (g *gateway) pair(r *http.Request, request consoleRequest) (any, error) {
 		return g.app.Pairing.Approve(request.Kind, r.PathValue("id"))
 	}
 	return g.app.Pairing.Reject(request.Kind, r.PathValue("id"))
+}
+
+func (g *gateway) invite(*http.Request, consoleRequest) (any, error) {
+	invitation, err := g.app.InviteNode()
+	if invitation.Warning != "" {
+		invitation.Warning = "A phone cannot use this link: " + invitation.Warning + ". " + app.PhoneAdvice
+	}
+	return invitation, err
+}
+
+func (g *gateway) revoke(r *http.Request, _ consoleRequest) (any, error) {
+	return g.app.Pairing.Revoke("node", r.PathValue("id"))
 }
 
 func (g *gateway) resend(r *http.Request, _ consoleRequest) (any, error) {

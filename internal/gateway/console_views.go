@@ -105,6 +105,4 @@ func (g *gateway) cronJobs(r *http.Request) (any, error) {
 	return lists, nil
 }
 
-func (g *gateway) devices(r *http.Request) (any, error) {
-	return g.peek(r.Context(), "", "nodes", `{"action":"status"}`)
-}
+func (g *gateway) devices(*http.Request) (any, error) { return g.app.Nodes.Nodes(true) }

@@ -61,6 +61,16 @@ try {
   await sees("All tests pass.");
   await visit("Messages", "Nothing has been sent");
 
+  await visit("Nodes", "No device is paired");
+  await press("Add a device");
+  const phone = await browser.newPage();
+  await phone.goto(await page.locator("pre", { hasText: origin }).innerText());
+  await press(/^Pair$/);
+  await sees("online");
+  await look("nodes");
+  await press("Revoke");
+  await sees("No device is paired");
+
   await page.getByRole("link", { name: "Try a tool" }).click();
   await page.getByLabel("Tool").first().selectOption("read");
   await page.locator("[name=path]").fill("page.html");

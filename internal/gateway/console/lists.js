@@ -96,21 +96,39 @@ function cronRow({ id, agent, name, enabled, schedule, payload, state = {} }) {
   );
 }
 
-/** @typedef {{nodeId: string, displayName?: string, platform?: string, version?: string, connected: boolean, commands?: string[]}} Device */
+/** @typedef {{nodeId: string, displayName: string, platform: string, remoteIp: string, connected: boolean, commands: string[] | null, blockedCommands?: string[] | null}} Device */
+/** @typedef {{url: string, png: string, expiresAtMs: number, warning?: string}} Invitation */
 
 export function devicesPage() {
-  return listPage("Nodes", async () => (await ask("devices")).details?.nodes, deviceRow, "No device is paired. See chela node --help.");
+  const page = listPage("Nodes", () => ask("devices"), deviceRow, "No device is paired.");
+  const offer = el("div", "stack");
+  const invite = async () => {
+    /** @type {Invitation} */
+    const invitation = await ask("invitation", {});
+    offer.replaceChildren(el("div", "card padded stack",
+      Object.assign(el("img", "qr"), { src: "data:image/png;base64," + invitation.png, alt: "QR code of the link below" }),
+      el("p", "", "Scan this with a phone, or give the link to ", el("code", "", "chela node"), " on another computer."),
+      el("pre", "", invitation.url),
+      invitation.warning && el("p", "problem", invitation.warning),
+    ));
+    return "The link works until " + when(invitation.expiresAtMs) + ".";
+  };
+  page.element.append(el("div", "line", button("Add a device", invite, "primary")), offer);
+  return page;
 }
 
 /** @param {Device} device */
 function deviceRow(device) {
+  const revoke = () => ask(`devices/${encodeURIComponent(device.nodeId)}/revoke`, {}).then(() => "Revoked.");
   return el("div", "row stack",
     el("div", "line",
       pill(device.connected ? "online" : "offline"),
-      el("b", "wrap", device.displayName ?? device.nodeId),
-      facts(device.platform, device.version, device.nodeId.slice(0, 12)),
+      el("b", "wrap", device.displayName),
+      facts(device.platform, device.remoteIp, device.nodeId.slice(0, 12)),
+      button("Revoke", revoke),
     ),
-    device.commands && el("code", "", device.commands.join("  ")),
+    el("pre", "", device.commands?.join(", ")),
+    Boolean(device.blockedCommands?.length) && facts("Off until allowed: " + device.blockedCommands?.join(", ")),
   );
 }
 
