@@ -87,7 +87,10 @@ func evaluated(_ context.Context, _ Node, payload json.RawMessage) (tool.Result,
 // planShow sends a file as a data: URL, so that the gateway serves nothing of the workspace.
 func (t tools) planShow(ctx context.Context, o order, args canvasArgs) (plan tool.Plan, err error) {
 	target := cmp.Or(args.URL, args.Target)
-	params := given(object{"url": target, "placement": given(object{"x": args.X, "y": args.Y, "width": args.Width, "height": args.Height})})
+	params := given(object{"url": target})
+	if placement := given(object{"x": args.X, "y": args.Y, "width": args.Width, "height": args.Height}); len(placement) > 0 {
+		params["placement"] = placement
+	}
 	o.params, o.present = params, done("Shown on")
 	n, err := t.hub.choose(args.Node, o.command)
 	if err != nil {
@@ -101,6 +104,8 @@ func (t tools) planShow(ctx context.Context, o order, args canvasArgs) (plan too
 	switch {
 	case args.HTML != "" && target != "":
 		return plan, tool.Errorf(tool.Invalid, "give url or html, not both")
+	case len(args.HTML)+len(target) > maxDocument:
+		return plan, tool.Errorf(tool.TooLarge, "the page is over the limit of %s", text.Size(maxDocument))
 	case args.HTML != "":
 		params["url"] = dataURL("text/html;charset=utf-8", []byte(args.HTML))
 	case target == "" && args.Action == "navigate":

@@ -5,6 +5,7 @@ import (
 	"embed"
 	"net/http"
 	"path"
+	"strings"
 )
 
 // pageClient is the client id of the node page.
@@ -16,7 +17,7 @@ var page embed.FS
 // servePage needs no login: the files hold no secret, and the page proves itself when it connects.
 func servePage(w http.ResponseWriter, r *http.Request) {
 	name := cmp.Or(r.PathValue("file"), "index.html")
-	content, err := page.ReadFile("page/" + name)
+	content, err := page.ReadFile("page/" + strings.Replace(name, "frame.html", "frame.js", 1))
 	if err != nil {
 		http.NotFound(w, r)
 		return
@@ -25,6 +26,8 @@ func servePage(w http.ResponseWriter, r *http.Request) {
 	if name == "frame.html" {
 		// A canvas has an origin of its own even if it is opened outside its frame.
 		policy = "sandbox allow-scripts allow-forms; frame-ancestors 'self'"
+		// The script is inline, since a browser may keep such an origin from fetching anything on a local network.
+		content = []byte("<!doctype html><script>" + string(content) + "</script>")
 	}
 	types := map[string]string{".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 	header := w.Header()

@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"maps"
+	"reflect"
 	"time"
 
 	"github.com/chela/chela/internal/config"
@@ -94,11 +95,10 @@ func done(words string) func(context.Context, Node, json.RawMessage) (tool.Resul
 	}
 }
 
-// given drops the parameters that the caller left out, so that the node's defaults hold.
+// given drops the parameters that the caller left out, so that the node's defaults hold. A pointer to zero stays.
 func given(params object) object {
 	maps.DeleteFunc(params, func(_ string, value any) bool {
-		encoded := string(wire.Encode(value))
-		return encoded == `""` || encoded == "0" || encoded == "null" || encoded == "{}"
+		return reflect.ValueOf(value).IsZero()
 	})
 	return params
 }

@@ -113,3 +113,14 @@ func TestGhostNode(t *testing.T) {
 	o.Fails("exec", run, "needs approval")
 	Lacks(t, f.got(), "system.run")
 }
+
+func TestActionsBecomeOpenClawsCommands(t *testing.T) {
+	o := newOwner(t, `{gateway: {nodes: {allowCommands: ["camera.ptz.control"]}}}`)
+	f, _ := o.online("mac", Args{"camera.ptz.control": Args{}, "notifications.actions": Args{}, "location.get": Args{}})
+	o.OK("nodes", Args{"action": "camera_ptz", "deviceId": "c", "ptzOperation": "set", "panDegrees": 0})
+	o.Fails("nodes", Args{"action": "notifications_action", "notificationKey": "k", "notificationAction": "reply"}, "notificationReplyText")
+	o.OK("nodes", Args{"action": "notifications_action", "notificationKey": "k", "notificationAction": "dismiss"})
+	o.OK("nodes", Args{"action": "location_get", "maxAgeMs": 0})
+	Contains(t, f.got(), `camera.ptz.control {"deviceId":"c","operation":"set","target":{"panDegrees":0}}`,
+		`notifications.actions {"action":"dismiss","key":"k"}`, `location.get {"maxAgeMs":0}`)
+}

@@ -10,7 +10,7 @@ export const isOn = (ability) => switchOf(ability).checked;
 
 /** @param {Ability} ability */
 export function need(ability) {
-  if (!isOn(ability)) throw new Error(`${ability} is switched off on the device's page; ask the user to switch it on`);
+  if (!isOn(ability)) throw new Error(`the ${ability} is switched off on the node page`);
 }
 
 /** @type {WakeLockSentinel | undefined} */

@@ -87,11 +87,12 @@ function write({ html, base, patienceMs }) {
  */
 async function showDocument(html, base = "") {
   const made = replaceFrame("frame.html", base || "From your agent");
-  await new Promise((resolve) => made.addEventListener("load", resolve, { once: true }));
-  const { port1, port2 } = new MessageChannel();
-  port = port1;
-  port.onmessage = ({ data }) => (data.gone ? disconnect() : waiting.get(data.id)?.(data));
-  made.contentWindow?.postMessage("", "*", [port2]);
+  /** @type {MessagePort} */
+  const offered = await new Promise((resolve) => {
+    window.onmessage = ({ source, ports }) => source === made.contentWindow && resolve(ports[0]);
+  });
+  offered.onmessage = ({ data }) => (data.gone ? disconnect() : waiting.get(data.id)?.(data));
+  port = offered;
   await call(write, { html, base, patienceMs: loadPatienceMs });
 }
 

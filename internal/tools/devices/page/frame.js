@@ -1,8 +1,7 @@
-// Runs in the canvas, whose origin is its own. The node page hands it a port, and sends code over that.
+// Runs in the canvas, whose origin is its own. It hands the node page a port, and runs the code that comes over it.
 // A port, unlike a listener on the window, outlives document.open.
-addEventListener("message", (event) => {
-  if (event.source !== parent) return;
-  const [port] = event.ports;
+{
+  const { port1: port, port2: pagePort } = new MessageChannel();
   const evaluate = eval; // under another name it runs in the global scope
   const leave = () => port.postMessage({ gone: true });
   port.onmessage = async ({ data: { id, source } }) => {
@@ -15,4 +14,5 @@ addEventListener("message", (event) => {
     }
     addEventListener("pagehide", leave); // again, in case the code has opened a new document
   };
-});
+  parent.postMessage("ready", location.origin, [pagePort]);
+}
