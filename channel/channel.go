@@ -54,6 +54,8 @@ type Description struct {
 	MaxCaption int
 	// Buttons says that a Part may have buttons. Otherwise they are written as text.
 	Buttons bool
+	// RepliesThread says that a reply goes in the thread under the message that it answers, so every part must follow it there.
+	RepliesThread bool
 	// KeyLife is how long the service ignores a repeat of a Part's Key. Zero means that it has no such key.
 	KeyLife time.Duration
 	// AccountRate limits all sends together.

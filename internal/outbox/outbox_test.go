@@ -124,6 +124,15 @@ func TestKeysTransactionsAndRetry(t *testing.T) {
 	})
 }
 
+func TestPartsFollowAReplyAndButtonsStayWithText(t *testing.T) {
+	run(t, channel.Description{RepliesThread: true, Buttons: true, MaxFile: 10}, func(r rig) {
+		r.send(outbox.Item{To: "a", ReplyTo: "7", Text: "one\ntwo", Files: []channel.File{{Data: []byte("x")}}, Buttons: [][]channel.Button{{{Label: "OK"}}}}, outbox.Sent)
+		if a := r.attempts; a[2].Thread != "7" || string(a[2].File.Data) != "x" || a[1].Buttons == nil || a[2].Buttons != nil {
+			t.Fatalf("got %+v", a)
+		}
+	})
+}
+
 func TestWebhookIsGuardedAndRetried(t *testing.T) {
 	got := make(chan string, 2)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

@@ -57,6 +57,9 @@ func (o *Outbox) Prepare(item Item) (Prepared, error) {
 		return Prepared{}, err
 	}
 	address.Thread = cmp.Or(item.Thread, address.Thread)
+	if route.RepliesThread {
+		address.Thread = cmp.Or(address.Thread, item.ReplyTo)
+	}
 	parts := split(item, markdown.Parse(o.Mask(item.Text+unpressable(item, route))), route.Description)
 	if len(parts) == 0 {
 		return Prepared{}, tool.Errorf(tool.Invalid, "there is nothing to send: give a message or media")
@@ -66,7 +69,11 @@ func (o *Outbox) Prepare(item Item) (Prepared, error) {
 	}
 	parts[0].ReplyTo, parts[0].Quote, parts[0].Effect = item.ReplyTo, item.Quote, item.Effect
 	if route.Buttons {
-		parts[len(parts)-1].Buttons = item.Buttons
+		last := len(parts) - 1
+		for route.MaxCaption == 0 && last > 0 && parts[last].Markup == "" { // where a file takes no text, it takes no buttons
+			last--
+		}
+		parts[last].Buttons = item.Buttons
 	}
 	return Prepared{route.Channel, route.Account, address, parts, item.Key, item.Source}, nil
 }

@@ -125,7 +125,8 @@ func TestPairingMakesGuestsAndOwners(t *testing.T) {
 		b.Write(user, 1, "hello")
 		b.Write(user, 2, "hello?")
 	}
-	Contains(t, b.OK("pairing", "list"), code("1"), code("2"), code("3"))
+	codes := []string{code("1"), code("2"), code("3")}
+	Contains(t, b.OK("pairing", "list"), codes...)
 	b.Run(1, "pairing", "approve", "AAAAAAAA")
 	b.OK("pairing", "approve", "telegram", strings.ToLower(code("2")))
 
