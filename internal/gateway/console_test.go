@@ -41,6 +41,7 @@ func TestTheConsoleInChromium(t *testing.T) {
 		modeltest.Use("edit", Args{"path": "client.go", "oldText": "retries = 2", "newText": "retries = 5"}),
 		modeltest.Use("exec", Args{"command": "wc -l client.go"}),
 		modeltest.Say("All tests pass."),
+		modeltest.Say("Three commits."),
 	))
 	u := clitest.New(t, "{"+fake.Config()+`, tools: {deny: ["web_fetch"]}}`)
 	if *screenshots != "" { // the pictures show the path
@@ -51,6 +52,8 @@ func TestTheConsoleInChromium(t *testing.T) {
 	u.Put("watch.sh", `printf '\033[32mready\033[0m, watching for changes\n'; cat`)
 	g, r := u.Gateway(), u.Open()
 	u.OK("call", "exec", "pty=true", "background=true", "command=sh watch.sh")
+	u.OK("call", "cron", `{"action": "add", "job": {"name": "Morning summary", "schedule": {"kind": "every", "everyMs": 86400000},
+		"payload": {"kind": "agentTurn", "message": "Sum up yesterday's commits."}, "delivery": {"mode": "none"}}}`)
 	_, err := r.App.Agent.Run(t.Context(), agent.Turn{Caller: tool.Caller{Session: "main"}, Text: "Retry more often."})
 	Check(t, err)
 	r.App.Store.Flush()

@@ -66,43 +66,27 @@ func (g *gateway) tools(r *http.Request) (any, error) {
 	return definitions, nil
 }
 
-// listing is a tool's own account of its things.
-type listing struct {
-	Agent   string `json:"agent"`
-	Text    string `json:"text"`
-	Details any    `json:"details"`
+func (g *gateway) cronJobs(r *http.Request) (any, error) {
+	jobs, err := g.peekAtCron(r.Context(), `{"action": "list", "agentId": "*", "includeDisabled": true}`)
+	runs, runsErr := g.peekAtCron(r.Context(), `{"action": "runs", "agentId": "*", "limit": 30}`)
+	return map[string]any{"list": jobs, "runs": runs}, errors.Join(err, runsErr)
 }
 
-// peek runs an action that only lists. The page does that every second, so it is kept out of the call log.
-func (g *gateway) peek(ctx context.Context, agent, name, args string) (listing, error) {
+// peekAtCron returns the details of an action that only lists. The page asks every second, so it is kept out of the call log.
+func (g *gateway) peekAtCron(ctx context.Context, args string) (any, error) {
 	d := g.app.Dispatcher()
-	found, ok := d.Registered(name)
-	if !ok || found.Unavailable != "" {
-		return listing{Agent: agent, Text: found.Unavailable}, nil
-	}
-	caller, err := d.Complete(tool.Caller{Door: tool.DoorHTTP, Agent: agent})
+	cron, _ := d.Registered("cron") // it is built in
+	caller, err := d.Complete(g.app.Caller(tool.DoorHTTP))
 	if err != nil {
-		return listing{}, err
+		return nil, err
 	}
 	ctx = tool.WithCaller(ctx, caller)
-	plan, err := found.Plan(ctx, json.RawMessage(args))
+	plan, err := cron.Plan(ctx, json.RawMessage(args))
 	if err != nil {
-		return listing{}, err
+		return nil, err
 	}
 	result, err := plan.Run(ctx)
-	return listing{caller.Agent, result.Text(), result.Details}, err
-}
-
-func (g *gateway) cronJobs(r *http.Request) (any, error) {
-	var lists []listing
-	for _, agent := range g.app.Config().AllAgents() {
-		list, err := g.peek(r.Context(), agent.ID, "cron", `{"action":"list","includeDisabled":true}`)
-		if err != nil {
-			return nil, err
-		}
-		lists = append(lists, list)
-	}
-	return lists, nil
+	return result.Details, err
 }
 
 func (g *gateway) devices(*http.Request) (any, error) { return g.app.Nodes.Nodes(true) }

@@ -1,7 +1,9 @@
 package gateway_test
 
 import (
+	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -12,6 +14,7 @@ import (
 	. "github.com/chela/chela/internal/apptest"
 	"github.com/chela/chela/internal/clitest"
 	"github.com/chela/chela/internal/daemon"
+	"github.com/chela/chela/tool"
 )
 
 func TestASecondGatewaySaysWhoHoldsTheState(t *testing.T) {
@@ -125,6 +128,29 @@ func TestCallsGoToTheGatewayAsTheCallerWouldRunThem(t *testing.T) {
 	client := u.MCP(nil)
 	client.OK("process", Args{"action": "list"}, "No jobs")
 	client.OK("gateway", Args{"action": "restart", "delayMs": 60000}, "restarts in")
+}
+
+func TestAForwardedCallAsksAtItsOwnDoor(t *testing.T) {
+	u := clitest.New(t, "")
+	g, r := u.Gateway(), u.Open()
+	r.Caller.Door, r.Caller.OneShot = tool.DoorCLI, true
+	answer := func(decision tool.Decision, err error) {
+		r.Caller.Approve = func(context.Context, tool.Request) (tool.Decision, error) { return decision, err }
+	}
+	onHost := Args{"command": "touch ../made", "host": "gateway"}
+	answer(tool.Deny, nil)
+	r.Fails("exec", onHost, "refused")
+	answer("", errors.New("the terminal has gone"))
+	r.Fails("exec", onHost, "the terminal has gone")
+	answer(tool.AllowOnce, nil)
+	r.OK("exec", onHost)
+
+	r.Caller.Approve = func(ctx context.Context, _ tool.Request) (tool.Decision, error) {
+		g.Kill()
+		<-ctx.Done()
+		return tool.Deny, ctx.Err()
+	}
+	r.Fails("exec", onHost, "the gateway went away")
 }
 
 func TestTheSocketNeedsTheKey(t *testing.T) {

@@ -59,6 +59,12 @@ try {
   await visit("Sessions", "agent:main:main");
   await page.getByText("agent:main:main").click();
   await sees("All tests pass.");
+  await visit("Cron", "Morning summary");
+  await press("Run now");
+  await page.locator("section", { hasText: "Runs" }).getByText("Morning summary").waitFor();
+  await press("Disable");
+  await sees("disabled");
+  await look("cron");
   await visit("Messages", "Nothing has been sent");
 
   await visit("Nodes", "No device is paired");

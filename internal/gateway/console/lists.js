@@ -1,7 +1,7 @@
-// The pages that are one list each: jobs, sessions, cron jobs, nodes and messages.
+// The pages that are one list each: jobs, sessions, nodes and messages.
 
 import { ask, call } from "./api.js";
-import { button, duration, el, facts, list, opener, pill, section, when } from "./dom.js";
+import { button, el, facts, list, opener, pill, section, when } from "./dom.js";
 
 /**
  * @template Item
@@ -64,36 +64,6 @@ function sessionRow(session) {
       ),
     );
   });
-}
-
-/** @typedef {{kind: string, at?: string, everyMs?: number, expr?: string, tz?: string}} Schedule */
-/** @typedef {{nextRunAtMs?: number, runningAtMs?: number, lastRunAtMs?: number, lastRunStatus?: string, lastDeliveryStatus?: string, lastError?: string}} CronState */
-/** @typedef {{id: string, agent: string, name?: string, enabled: boolean, schedule: Schedule, payload: {text?: string, message?: string}, state?: CronState}} CronJob */
-
-export function cronPage() {
-  const load = async () => {
-    /** @type {{agent: string, details: {jobs?: CronJob[]} | null}[]} */
-    const lists = await ask("cron");
-    return lists.flatMap(({ agent, details }) => (details?.jobs ?? []).map((job) => ({ ...job, agent })));
-  };
-  return listPage("Cron jobs", load, cronRow, "There are no cron jobs.");
-}
-
-/** @param {CronJob} job */
-function cronRow({ id, agent, name, enabled, schedule, payload, state = {} }) {
-  const times = schedule.everyMs ? "every " + duration(schedule.everyMs) : (schedule.expr ?? "at " + when(schedule.at ?? 0));
-  return el("div", "row stack",
-    el("div", "line",
-      pill(state.runningAtMs ? "running" : enabled ? (state.lastRunStatus ?? "scheduled") : "disabled"),
-      el("b", "wrap", name ?? id),
-      button("Run now", () => call("cron", { action: "run", jobId: id }, agent)),
-      button(enabled ? "Disable" : "Enable", () => call("cron", { action: "update", jobId: id, patch: { enabled: !enabled } }, agent)),
-    ),
-    el("pre", "", payload.text ?? payload.message),
-    facts(agent, times, schedule.tz, state.nextRunAtMs && "next " + when(state.nextRunAtMs), state.lastRunAtMs && "last " + when(state.lastRunAtMs),
-      state.lastDeliveryStatus && "delivery: " + state.lastDeliveryStatus),
-    state.lastError && el("pre", "problem", state.lastError),
-  );
 }
 
 /** @typedef {{nodeId: string, displayName: string, platform: string, remoteIp: string, connected: boolean, commands: string[] | null, blockedCommands?: string[] | null}} Device */

@@ -2,8 +2,9 @@
 
 import { activityPage } from "./activity.js";
 import { ask, isSignedIn, SignedOut, signIn } from "./api.js";
+import { cronPage } from "./cron.js";
 import { byId, el, facts, messageOf, pill } from "./dom.js";
-import { cronPage, devicesPage, jobsPage, messagesPage, sessionsPage } from "./lists.js";
+import { devicesPage, jobsPage, messagesPage, sessionsPage } from "./lists.js";
 import { tryPage } from "./try.js";
 import { waitingPanel } from "./waiting.js";
 
