@@ -49,6 +49,9 @@ func (d *document) mend(chances []float32) {
 	o := &d.outline
 	kept := newSpreader(o)
 	kept.total(o.signal(func(i int, _ *Block) float32 { return bit(d.blocks[i].keep) }))
+	if o.kinds[Product] > 0.5 {
+		d.keepPrice()
+	}
 	small := kept.weightBefore[len(o.Blocks)] <= smallPage
 	for i := len(o.Blocks) - 1; i >= 0; i-- {
 		b := &o.Blocks[i]
@@ -70,9 +73,21 @@ func (d *document) mend(chances []float32) {
 		case level > 0:
 			d.blocks[i].keep = chances[i] > 0.1 && i+1 < len(d.blocks) && d.blocks[i+1].keep
 		case b.tag == atom.Li:
-			d.blocks[i].keep = siblings > 0.5 && peers > 0.5
-		case (b.tag == atom.P || b.tag == atom.Dt || b.tag == atom.Dd):
+			d.blocks[i].keep = siblings > 0.5 && peers > 0.5 || siblings > 0 && b.linked == 0 && o.parentOf(b).list
+		case b.tag == atom.P || b.tag == atom.Dt || b.tag == atom.Dd:
 			d.blocks[i].keep = chances[i] > 0.15 && siblings > 0.5 && peers > 0.5
+		}
+	}
+}
+
+// keepPrice keeps the first price that follows a product's name.
+func (d *document) keepPrice() {
+	const reach, maxWords = 20, 12
+	o := &d.outline
+	for i := o.headline; i < min(o.headline+reach, len(o.Blocks)); i++ {
+		if b := &o.Blocks[i]; b.prices > 0 && b.digits > 0 && b.words <= maxWords {
+			d.blocks[i].keep = true
+			return
 		}
 	}
 }

@@ -104,6 +104,16 @@ func TestMainContent(t *testing.T) {
 	}
 }
 
+func TestAProductKeepsItsPrice(t *testing.T) {
+	page := `<meta property=og:type content=product><link rel=canonical href=https://shop.example/products/gauge><body class=template-product>` +
+		`<script type=application/ld+json>{"@type": "Product", "offers": {"@type": "Offer"}}</script>` +
+		site(`<div class=product-info><h1 class=product-title>Tides</h1><div class=price>$19.95</div><button class=add-to-cart>Add to cart</button></div>`+
+			`<div class=product-description>`+repeat(5, "<p>Part # of this gauge is made of brass, so it stands up to salt water for years.")+`</div>`)
+	if got := extract.HTML(page, extract.Options{}).Content; !strings.Contains(got, "$19.95") || strings.Contains(got, "Menu entry") {
+		t.Fatal(got)
+	}
+}
+
 func TestPagesWithNothingToLeaveOut(t *testing.T) {
 	for name, page := range map[string]string{
 		"one word":   "Item",

@@ -36,6 +36,7 @@ type Box struct {
 	within        uint32
 	depth, images int32
 	fields        int32
+	list          bool
 }
 
 // openingWords is how much of a block's wording the model reads.
@@ -129,7 +130,7 @@ func (o *Outline) boxFor(d *document, boxOf []int32, element int32) int32 {
 		return boxOf[element]
 	}
 	n := &d.nodes[element]
-	box := Box{Parent: o.boxFor(d, boxOf, n.parent), blocks: span{start: int32(len(o.Blocks))}}
+	box := Box{Parent: o.boxFor(d, boxOf, n.parent), blocks: span{start: int32(len(o.Blocks))}, list: n.tag == atom.Ul || n.tag == atom.Ol}
 	start, parent := len(o.names), &o.Boxes[box.Parent]
 	o.names = appendNames(append(o.names, mix(hashStart, uint32(n.tag))), d.bytes(n.names))
 	box.Names, box.depth, box.within, box.path = o.names[start:], parent.depth+1, parent.within, parent.path

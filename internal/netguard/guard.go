@@ -65,8 +65,7 @@ func (g *Guard) refuse(host string, address netip.Addr, class Class) error {
 	refused := &Refused{Host: host, Address: address, Class: class}
 	switch named := address.String() != host; {
 	case g.Key == "":
-	case class == LinkLocal && named:
-		refused.Setting = fmt.Sprintf("add %q to %s.allowedHostnames, and the URL must then name that address", address, g.Key)
+	case class == LinkLocal && named: // no setting lets a name lead there
 	case class == FakeIPv4 && named:
 		refused.Setting = "set " + g.Key + ".allowRfc2544BenchmarkRange to true"
 	case class == FakeIPv6 && named:

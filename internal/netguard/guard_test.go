@@ -113,7 +113,7 @@ func TestPolicy(t *testing.T) {
 		"listed":               {policy{AllowedHostnames: []string{"Wiki.internal."}}, "wiki.internal", "10.0.0.1", ""},
 		"wildcard":             {policy{AllowedHostnames: []string{"*.corp.example"}}, "a.corp.example", "10.0.0.1", ""},
 		"wildcard's neighbour": {policy{AllowedHostnames: []string{"*.corp.example"}}, "evilcorp.example", "10.0.0.1", "private"},
-		"listed, to metadata":  {policy{AllowedHostnames: []string{"a.example"}}, "a.example", "169.254.169.254", `add "169.254.169.254" to`},
+		"listed, to metadata":  {policy{AllowedHostnames: []string{"a.example"}}, "a.example", "169.254.169.254", "metadata"},
 		"and that listed too":  {policy{AllowedHostnames: []string{"169.254.169.254"}}, "a.example", "169.254.169.254", `metadata`},
 		"private allowed":      {policy{AllowPrivate: true}, "nas.local", "192.168.0.2", ""},
 		"private, metadata":    {policy{AllowPrivate: true}, "169.254.169.254", "", "metadata"},
