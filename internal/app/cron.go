@@ -72,6 +72,9 @@ func (c cronAgent) Run(ctx context.Context, turn cron.Turn) (cron.Outcome, error
 		},
 	})
 	acted := !firstCall.IsZero()
+	if acted && err == nil && turn.Isolated {
+		err = c.awaitCommands(ctx, session, firstCall)
+	}
 	if acted && err != nil {
 		err = errors.Join(err, c.endChildren(session, firstCall))
 	}
@@ -95,12 +98,26 @@ func (c cronAgent) family(session string, since time.Time) ([]string, error) {
 	return members, nil
 }
 
+// awaitCommands keeps a run going while commands of its own do, so that the next run does not start beside them.
+func (c cronAgent) awaitCommands(ctx context.Context, session string, since time.Time) error {
+	members, err := c.family(session, since)
+	for err == nil && c.app.Jobs.AnyActive(members, since) {
+		select {
+		case <-time.After(250 * time.Millisecond):
+		case <-ctx.Done():
+			err = context.Cause(ctx)
+		}
+	}
+	return err
+}
+
 func (c cronAgent) endChildren(session string, since time.Time) error {
 	members, err := c.family(session, since)
 	for _, child := range members[1:] {
 		_, stopErr := c.app.Agent.Stop(child)
 		err = errors.Join(err, stopErr)
 	}
+	c.app.Jobs.EndAll(members, since)
 	return err
 }
 

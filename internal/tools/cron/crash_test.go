@@ -4,16 +4,16 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
 	"time"
 
-	"github.com/chela/chela/internal/agent"
 	. "github.com/chela/chela/internal/apptest"
 	"github.com/chela/chela/internal/clitest"
 	"github.com/chela/chela/internal/model/modeltest"
-	"github.com/chela/chela/tool"
+	"github.com/chela/chela/internal/tools/sessions"
 )
 
 // acknowledged adds a job over HTTP, and reports whether the gateway lived to say yes.
@@ -40,7 +40,7 @@ func TestKillNineLosesNoJobAndFiresNoneTwice(t *testing.T) {
 	for round := range rounds {
 		g := u.Gateway()
 		var killing sync.WaitGroup
-		delay, turn, event := time.Duration(random.IntN(30_000))*time.Microsecond, fmt.Sprint("t", round), fmt.Sprint("e", round)
+		delay, turn, event := time.Duration(random.IntN(50_000))*time.Microsecond, fmt.Sprint("t", round), fmt.Sprint("e", round)
 		kill := func() { time.Sleep(delay); g.Kill() }
 		if round%2 == 0 { // the others are killed after a yes, however slow the machine is
 			killing.Go(kill)
@@ -52,7 +52,6 @@ func TestKillNineLosesNoJobAndFiresNoneTwice(t *testing.T) {
 			events = append(events, event)
 		}
 		if round%2 == 1 {
-			delay /= 8
 			kill()
 		}
 		killing.Wait()
@@ -65,6 +64,12 @@ func TestKillNineLosesNoJobAndFiresNoneTwice(t *testing.T) {
 	for _, id := range append(turns, events...) {
 		r.finished(id)
 	}
+	heard := ""
+	Eventually(t, "every event in the main session", func() bool {
+		history, err := r.App.Sessions.History("agent:main:main", sessions.Page{})
+		heard = fmt.Sprint(history)
+		return err == nil && !slices.ContainsFunc(events, func(id string) bool { return !strings.Contains(heard, "[cron:"+id+" ") })
+	})
 	g.Stop()
 
 	asked, cut := "", 0
@@ -82,10 +87,8 @@ func TestKillNineLosesNoJobAndFiresNoneTwice(t *testing.T) {
 			t.Errorf("%s has %d runs and fired %d times", id, len(runs), fired)
 		}
 	}
-	_, err := r.App.Agent.Run(t.Context(), agent.Turn{Caller: tool.Caller{Session: "main"}, Text: "what is new?"})
-	Check(t, err)
 	for _, id := range events {
-		if fired := strings.Count(fake.Last().Text(), "[cron:"+id+" "); fired != 1 || len(r.runs(id)) != 1 {
+		if fired := strings.Count(heard, "[cron:"+id+" "); fired != 1 || len(r.runs(id)) != 1 {
 			t.Errorf("%s fired %d times: %+v", id, fired, r.runs(id))
 		}
 	}

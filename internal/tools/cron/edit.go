@@ -29,7 +29,7 @@ func (c call) add(ctx context.Context, in jobInput) (tool.Plan, error) {
 	case found && twin.AgentID != c.agent:
 		return tool.Plan{}, tool.Errorf(tool.Conflict, "No job was added: another agent's has the id %s.", in.ID)
 	case found && twin.ID == in.ID:
-		return looking(func() (tool.Result, error) { return c.report("Already there, and left as it is:", twin), nil })
+		return unjudged(func() (tool.Result, error) { return c.report("Already there, and left as it is:", twin), nil })
 	case found:
 		return c.update(ctx, twin, in)
 	}

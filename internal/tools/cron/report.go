@@ -83,7 +83,7 @@ func (c call) report(heading string, job Job) tool.Result {
 		words += "Its result goes to " + job.Delivery.String() + "."
 	case job.Payload.Kind == agentTurn:
 		words += "Its result is sent nowhere; runs shows it."
-	case job.WakeMode != wakeNow:
+	case !job.wakes(c.cfg):
 		words += "Its event waits for the next turn of " + c.homeSession(job) + "."
 	default:
 		words += "Its event starts a turn in " + c.homeSession(job)

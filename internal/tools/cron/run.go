@@ -12,6 +12,7 @@ import (
 	"github.com/chela/chela/internal/store"
 	"github.com/chela/chela/internal/text"
 	"github.com/chela/chela/provider"
+	"github.com/chela/chela/tool"
 )
 
 // maxSummary bounds the part of a result that the history keeps, in bytes. A delivery carries all of it.
@@ -33,6 +34,15 @@ func (s *Service) sessionOf(job Job, run Run) string {
 	return s.homeSession(job)
 }
 
+// canWait reports whether an event can wait for its session's next turn. One with limits
+// of its own cannot: a turn that lacks them would never take it in.
+func canWait(caller tool.Caller) bool { return len(caller.Limits) == 0 }
+
+// wakes reports whether a job's event starts a turn. An announcement says the text itself, and a turn would say it again.
+func (j Job) wakes(cfg *config.Config) bool {
+	return j.Delivery.Mode != announce && (j.WakeMode == wakeNow || !canWait(j.caller(cfg, "")))
+}
+
 // perform does what a job is for.
 func (s *Service) perform(ctx context.Context, job Job, run Run) (Outcome, error) {
 	caller := job.caller(s.Config(), run.SessionKey)
@@ -41,9 +51,11 @@ func (s *Service) perform(ctx context.Context, job Job, run Run) (Outcome, error
 		heading += " This is late: it was due " + job.Schedule.local(run.DueAtMs) + "."
 	}
 	if job.Payload.Kind == systemEvent {
-		// An announcement says the text itself, and a turn would say it a second time.
-		wake := job.WakeMode == wakeNow && job.Delivery.Mode != announce
-		return Outcome{Text: job.Payload.Text}, s.Agent.Post(caller, fmt.Sprint("cron:", run.ID), heading+"\n"+job.Payload.Text, wake)
+		outcome, wake := Outcome{Text: job.Payload.Text}, job.wakes(s.Config())
+		if !wake && !canWait(caller) {
+			return outcome, nil // it is announced, and no turn could take it in
+		}
+		return outcome, s.Agent.Post(caller, fmt.Sprint("cron:", run.ID), heading+"\n"+job.Payload.Text, wake)
 	}
 	limit := time.Duration(cmp.Or(job.Payload.TimeoutSeconds, 3600) * float64(time.Second))
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("timed out after %s", limit))

@@ -74,11 +74,11 @@ func (c call) plan(ctx context.Context, in jobInput) (tool.Plan, error) {
 	id := strings.TrimSpace(cmp.Or(c.args.JobID, in.ID))
 	switch c.args.Action {
 	case "status":
-		return looking(c.status)
+		return unjudged(c.status)
 	case "list":
-		return looking(c.list)
+		return unjudged(c.list)
 	case "runs":
-		return looking(func() (tool.Result, error) { return c.runs(id) })
+		return unjudged(func() (tool.Result, error) { return c.runs(id) })
 	case "add":
 		return c.add(ctx, in)
 	case "resend":
@@ -97,17 +97,17 @@ func (c call) plan(ctx context.Context, in jobInput) (tool.Plan, error) {
 	case c.args.Action == "run":
 		return lasting(fmt.Sprintf("run the cron job %q now", job.Name), func() (tool.Result, error) { return c.run(job) })
 	}
-	return looking(func() (tool.Result, error) { return c.get(job), nil })
+	return unjudged(func() (tool.Result, error) { return c.get(job), nil })
 }
 
-// looking plans a call that changes nothing.
-func looking(do func() (tool.Result, error)) (tool.Plan, error) {
+// unjudged plans a call that declares no act.
+func unjudged(do func() (tool.Result, error)) (tool.Plan, error) {
 	return tool.Plan{Run: func(context.Context) (tool.Result, error) { return do() }}, nil
 }
 
 // lasting plans a call whose effect outlives the session.
 func lasting(what string, do func() (tool.Result, error)) (tool.Plan, error) {
-	plan, err := looking(do)
+	plan, err := unjudged(do)
 	plan.Acts = []tool.Act{{Kind: tool.Lasting, Target: what}}
 	return plan, err
 }
@@ -174,7 +174,8 @@ func (c call) resend(jobID string) (tool.Plan, error) {
 		return tool.Plan{}, cmp.Or(err, tool.Errorf(tool.NotFound, "no such run has a send that failed"))
 	}
 	run := runs[i]
-	return lasting(fmt.Sprintf("send the result of the cron job %q again", run.JobName), func() (tool.Result, error) {
+	// It declares no act: this very send was allowed with the job.
+	return unjudged(func() (tool.Result, error) {
 		receipt, err := c.Outbox.Retry(run.Receipt)
 		return tool.Textf("The result of run %d is queued again; runs shows whether it arrives.", run.ID).
 			WithDetails(map[string]any{"ok": true, "runId": run.ID, "receipt": receipt.ID}), err
@@ -193,13 +194,17 @@ func (c call) wake(in jobInput) (tool.Plan, error) {
 	if err := c.placeIn(&job, before); err != nil {
 		return tool.Plan{}, err
 	}
-	session, atOnce := c.homeSession(job), cmp.Or(c.args.Mode, in.WakeMode) == wakeNow
+	job.WakeMode = cmp.Or(c.args.Mode, in.WakeMode)
+	session, atOnce := c.homeSession(job), job.wakes(c.cfg)
 	return lasting("post to the session "+session+": "+words, func() (tool.Result, error) {
 		effect := "Its next turn will see it."
 		if atOnce {
 			effect = "It starts a turn."
 		}
-		if atOnce && c.caller.OneShot && !c.Served() {
+		if atOnce && c.caller.OneShot && !c.Served() { // this process would end in the middle of the turn
+			if !canWait(job.caller(c.cfg, session)) {
+				return tool.Result{}, tool.Errorf(tool.Unavailable, "Nothing was posted: it needs a turn of its own, and no gateway is running.")
+			}
 			atOnce, effect = false, "No gateway is running, so it waits for the session's next turn."
 		}
 		err := c.Agent.Post(job.caller(c.cfg, session), "wake:"+rand.Text(), words, atOnce)

@@ -17,7 +17,9 @@ import (
 
 func withModel(t *testing.T, more string, answers ...modeltest.Answer) (rig, *modeltest.Server) {
 	fake := modeltest.New(t, modeltest.Script(answers...))
-	return rig{New(t, "{"+fake.Config()+","+more+"}")}, fake
+	r := rig{New(t, "{"+fake.Config()+","+more+"}")}
+	r.Caller.Session = "" // the owner's own program
+	return r, fake
 }
 
 func TestAToolDeniedToTheCreatorIsDeniedToItsJob(t *testing.T) {
