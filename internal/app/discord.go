@@ -1,5 +1,8 @@
 package app
 
-import "github.com/chela/chela/internal/tools/message"
+import (
+	"github.com/chela/chela/internal/tools/message"
+	"github.com/chela/chela/internal/tools/message/discord"
+)
 
-func discordKind() message.Kind { return message.Kind{} }
+func discordKind() message.Kind { return discord.Kind() }

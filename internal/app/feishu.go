@@ -1,5 +1,8 @@
 package app
 
-import "github.com/chela/chela/internal/tools/message"
+import (
+	"github.com/chela/chela/internal/tools/message"
+	"github.com/chela/chela/internal/tools/message/feishu"
+)
 
-func feishuKind() message.Kind { return message.Kind{} }
+func feishuKind() message.Kind { return feishu.Kind() }

@@ -1,5 +1,8 @@
 package app
 
-import "github.com/chela/chela/internal/tools/message"
+import (
+	"github.com/chela/chela/internal/tools/message"
+	"github.com/chela/chela/internal/tools/message/slack"
+)
 
-func slackKind() message.Kind { return message.Kind{} }
+func slackKind() message.Kind { return slack.Kind() }
