@@ -77,32 +77,45 @@ func (b *bot) Listen(ctx context.Context, inbox channel.Inbox) error {
 	if err := b.call(ctx, "auth.test", nil, &me); err != nil {
 		return err
 	}
+	socket, err := b.dial(ctx)
+	for err == nil {
+		old := socket
+		if err = b.converse(old, me.ID, inbox, 0); err == nil {
+			// The next connection opens before this one is dropped, since Slack does not repeat the press of a button.
+			socket, err = b.dial(ctx)
+			_ = b.converse(old, me.ID, inbox, time.Second) // it ends by falling silent
+		}
+		old.Drop()
+	}
+	return err
+}
+
+func (b *bot) dial(ctx context.Context) (*wire.Socket, error) {
 	link, err := b.socketURL(ctx)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	socket, err := wire.Dial(ctx, b.http, link)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	defer socket.Drop()
 	socket.Heartbeat(pingEvery, func(ctx context.Context) (time.Duration, error) {
 		ctx, cancel := context.WithTimeout(ctx, pingEvery)
 		defer cancel()
 		return pingEvery, socket.Ping(ctx)
 	})
-	return b.converse(socket, me.ID, inbox)
+	return socket, nil
 }
 
-// converse runs one connection. It returns nil if Slack asks for another, as it does every few hours.
-func (b *bot) converse(socket *wire.Socket, me string, inbox channel.Inbox) error {
+// converse reads one connection. It returns nil if Slack asks for another, as it does every few hours.
+func (b *bot) converse(socket *wire.Socket, me string, inbox channel.Inbox, patience time.Duration) error {
 	for {
 		var envelope struct {
 			Type, Reason string
 			ID           string `json:"envelope_id"`
 			Payload      json.RawMessage
 		}
-		frame, err := socket.Next(0)
+		frame, err := socket.Next(patience)
 		if err != nil || json.Unmarshal(frame, &envelope) != nil {
 			return cmp.Or(err, errors.New("the frame is not Slack's"))
 		}
@@ -111,8 +124,10 @@ func (b *bot) converse(socket *wire.Socket, me string, inbox channel.Inbox) erro
 			inbox.Connected()
 		case envelope.Reason == "link_disabled":
 			return channel.Fail(channel.Refused, errors.New("Socket Mode is off in the app's settings"))
-		case envelope.Type == "disconnect":
+		case envelope.Reason == "warning", envelope.Reason == "refresh_requested":
 			return nil
+		case envelope.Type == "disconnect":
+			return fmt.Errorf("Slack closed the connection: %s", envelope.Reason)
 		case envelope.ID != "":
 			if in, conversation := incoming(envelope.Type, envelope.Payload, me); in.SenderID != "" {
 				if err := inbox.Receive(b.placed(in, conversation)); err != nil {

@@ -136,6 +136,10 @@ func TestWhatIsHeard(t *testing.T) {
 	socket.Say(`{"type": "slash_commands", "envelope_id": "S", "payload": {"command": "/chela", "text": "new", "channel_id": "D7", "user_id": "U7", "trigger_id": "T"}}`)
 	inbox.Next(`"to":"U7"`, `"text":"/new"`)
 	socket.Hear(`"S"`)
+	socket.Say(`{"type": "disconnect", "reason": "warning"}`)
+	write(socket, `"channel": "D7", "ts": "1.6", "text": "late on the old connection"`)
+	inbox.Next("late on the old")
+	socket = f.Socket()
 	if inbox.Full.Store(true); write(socket, `"channel": "D7", "ts": "1.5", "text": "not stored"`) {
 		t.Fatal("a message that was not stored was acknowledged")
 	}
@@ -151,8 +155,6 @@ func TestGatewayAnswersOnceAcrossARestart(t *testing.T) {
 	write(socket, `"channel": "C1", "ts": "1.1", "text": "<@UBOT> first"`)
 	f.Await("text=heard 1 first&thread_ts=1.1")
 	f.Await("reactions.remove channel=C1&name=hourglass_flowing_sand&timestamp=1.1")
-	socket.Say(`{"type": "disconnect", "reason": "refresh_requested"}`)
-	f.Socket()
 	gateway.Stop()
 	user.Gateway()
 	socket = f.Socket()
