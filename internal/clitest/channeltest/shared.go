@@ -2,6 +2,7 @@ package channeltest
 
 import (
 	"cmp"
+	"crypto/rand"
 	"encoding/binary"
 	"encoding/json"
 	"errors"
@@ -29,6 +30,7 @@ func Actions(t *testing.T, rig *apptest.Rig, fake *Fake, kind message.Kind, case
 		action, request := strings.TrimSpace(columns[0]), strings.TrimSpace(columns[2])
 		args, before := apptest.Args{"action": action}, len(fake.Calls(request))
 		apptest.Check(t, json.Unmarshal([]byte("{"+columns[1]+"}"), &args))
+		rig.Caller.Session = rand.Text() // one that has read a chat must ask before it changes anything
 		result := rig.Call("message", args)
 		if result.IsError || !strings.Contains(result.Text(), strings.TrimSpace(columns[3])) || request != "" && len(fake.Calls(request)) == before {
 			all := fake.Calls("")
@@ -145,5 +147,5 @@ func Configure(t *testing.T, kind message.Kind, credentials []string, botName st
 	name, tryErr := kind.Try(t.Context(), user.Open().App.Config())
 	apptest.Check(t, cmp.Or(err, tryErr))
 	apptest.Contains(t, name, botName)
-	apptest.Lacks(t, output+user.Get(user.Config), credentials...)
+	apptest.Lacks(t, output+user.Get(user.Home+"/config.json"), credentials...)
 }
