@@ -20,16 +20,16 @@ const (
 )
 
 type historyArgs struct {
-	SessionKey   string `json:"sessionKey" alias:"sessionId" jsonschema:"key or label"`
-	Limit        int    `json:"limit,omitempty"`
-	IncludeTools bool   `json:"includeTools,omitempty"`
+	SessionKey   string `json:"sessionKey" alias:"sessionId"`
+	Limit        int    `json:"limit,omitempty" arg:"hidden"`
+	IncludeTools bool   `json:"includeTools,omitempty" arg:"hidden"`
 	Before       int64  `json:"before,omitempty" arg:"hidden" jsonschema:"only messages before this id"`
 	MessageID    int64  `json:"messageId,omitempty" arg:"hidden" jsonschema:"read this one message in full"`
 	From         int    `json:"from,omitempty" arg:"hidden" jsonschema:"with messageId: the byte to start at"`
 }
 
 func (s toolset) history() tool.Tool {
-	spec := tool.Spec{Name: "sessions_history", ReadOnly: true, Doc: "Read a session's latest messages."}
+	spec := tool.Spec{Name: "sessions_history", ReadOnly: true, Doc: "Read a session's messages."}
 	return tool.New(spec, func(ctx context.Context, a historyArgs) (tool.Result, error) {
 		info, err := s.find(tool.CallerOf(ctx), a.SessionKey, "")
 		if err != nil {

@@ -18,10 +18,10 @@ const (
 )
 
 type listArgs struct {
-	Search        string   `json:"search,omitempty" jsonschema:"part of a key or label"`
-	ActiveMinutes float64  `json:"activeMinutes,omitempty"`
-	Limit         int      `json:"limit,omitempty"`
-	MessageLimit  int      `json:"messageLimit,omitempty" jsonschema:"last messages to show of each"`
+	Search        string   `json:"search,omitempty"`
+	ActiveMinutes float64  `json:"activeMinutes,omitempty" arg:"hidden"`
+	Limit         int      `json:"limit,omitempty" arg:"hidden"`
+	MessageLimit  int      `json:"messageLimit,omitempty" arg:"hidden" jsonschema:"last messages to show of each"`
 	Offset        int      `json:"offset,omitempty" arg:"hidden" jsonschema:"sessions to skip"`
 	Kinds         []string `json:"kinds,omitempty" arg:"hidden" jsonschema:"of main, group, cron, hook, node, other"`
 	Label         string   `json:"label,omitempty" arg:"hidden"`
@@ -49,7 +49,7 @@ func (a listArgs) wants(info Info) bool {
 }
 
 func (s toolset) list() tool.Tool {
-	spec := tool.Spec{Name: "sessions_list", ReadOnly: true, Doc: "List the sessions within reach, the latest first."}
+	spec := tool.Spec{Name: "sessions_list", ReadOnly: true, Doc: "List sessions."}
 	return tool.New(spec, func(ctx context.Context, a listArgs) (tool.Result, error) {
 		all, err := s.Visible(s.cfg, tool.CallerOf(ctx))
 		if err != nil {

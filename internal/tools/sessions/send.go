@@ -13,15 +13,15 @@ import (
 const forever = 1000 * time.Hour
 
 type sendArgs struct {
-	SessionKey     string   `json:"sessionKey,omitempty" jsonschema:"key or label"`
+	SessionKey     string   `json:"sessionKey,omitempty"`
 	Message        string   `json:"message" alias:"text,content"`
-	TimeoutSeconds *float64 `json:"timeoutSeconds,omitempty" jsonschema:"wait for the reply; default 30"`
+	TimeoutSeconds *float64 `json:"timeoutSeconds,omitempty" arg:"hidden" jsonschema:"wait for the reply; default 30"`
 	Label          string   `json:"label,omitempty" arg:"hidden"`
 	AgentID        string   `json:"agentId,omitempty" arg:"hidden" jsonschema:"the agent whose session it is; alone, its main session"`
 }
 
 func (s toolset) send() tool.Tool {
-	spec := tool.Spec{Name: "sessions_send", Doc: "Send a message to another session and get its reply."}
+	spec := tool.Spec{Name: "sessions_send", Doc: "Message another session and get its reply."}
 	return tool.Planned(spec, func(ctx context.Context, a sendArgs) (tool.Plan, error) {
 		caller := tool.CallerOf(ctx)
 		to, err := s.recipient(caller, a)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -12,12 +13,12 @@ import (
 )
 
 type spawnArgs struct {
-	Task    string  `json:"task" jsonschema:"all that it needs to know"`
+	Task    string  `json:"task"`
 	Label   string  `json:"label,omitempty"`
 	AgentID string  `json:"agentId,omitempty"`
 	Model   string  `json:"model,omitempty"`
-	Context string  `json:"context,omitempty" enum:"isolated,fork" jsonschema:"fork copies this conversation"`
-	Timeout float64 `json:"runTimeoutSeconds,omitempty" alias:"timeoutSeconds"`
+	Context string  `json:"context,omitempty" arg:"hidden" enum:"isolated,fork" jsonschema:"fork copies this conversation"`
+	Timeout float64 `json:"runTimeoutSeconds,omitempty" alias:"timeoutSeconds" arg:"hidden"`
 
 	TaskName     string `json:"taskName,omitempty" arg:"hidden" jsonschema:"stands for label"`
 	Thinking     string `json:"thinking,omitempty" arg:"hidden" enum:"off,minimal,low,medium,high,xhigh,adaptive,max"`
@@ -53,7 +54,12 @@ func (a spawnArgs) refusal() string {
 }
 
 func (s toolset) spawn() tool.Tool {
-	spec := tool.Spec{Name: "sessions_spawn", Doc: "Start a subagent on a task, in the background. Its report comes by itself."}
+	spec := tool.Spec{Name: "sessions_spawn", Doc: "Start a subagent; it knows only the task. Its report comes by itself."}
+	if len(s.cfg.AllAgents()) == 1 {
+		spec.Narrow = func(schema *tool.Schema) {
+			schema.Properties = slices.DeleteFunc(schema.Properties, func(p tool.Property) bool { return p.Name == "agentId" })
+		}
+	}
 	return tool.New(spec, func(ctx context.Context, a spawnArgs) (tool.Result, error) {
 		caller := tool.CallerOf(ctx)
 		if why := a.refusal(); why != "" {
@@ -98,11 +104,11 @@ func (s toolset) await(ctx context.Context, child Child, details map[string]any)
 }
 
 type yieldArgs struct {
-	Message string `json:"message,omitempty" jsonschema:"for the user meanwhile"`
+	Message string `json:"message,omitempty" arg:"hidden" jsonschema:"for the user meanwhile"`
 }
 
 func (s toolset) yield() tool.Tool {
-	spec := tool.Spec{Name: "sessions_yield", Doc: "Wait for subagents or jobs: ends your turn, and their news starts the next."}
+	spec := tool.Spec{Name: "sessions_yield", Doc: "Wait for news of subagents or jobs."}
 	return tool.New(spec, func(ctx context.Context, a yieldArgs) (tool.Result, error) {
 		caller, details := tool.CallerOf(ctx), map[string]any{"status": "yielded", "message": a.Message}
 		if caller.Door == tool.DoorAgent && s.Runner.Yield(caller.Session, a.Message) {

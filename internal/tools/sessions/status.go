@@ -11,12 +11,12 @@ import (
 )
 
 type statusArgs struct {
-	SessionKey string `json:"sessionKey,omitempty" jsonschema:"default: this one"`
-	Model      string `json:"model,omitempty" jsonschema:"switch to provider/model, or default"`
+	SessionKey string `json:"sessionKey,omitempty" arg:"hidden" jsonschema:"default: this one"`
+	Model      string `json:"model,omitempty"`
 }
 
 func (s toolset) status() tool.Tool {
-	spec := tool.Spec{Name: "session_status", Doc: "Show the time and a session's model, tokens and cost."}
+	spec := tool.Spec{Name: "session_status", Doc: "Show time, tokens and cost; set the model."}
 	return tool.Planned(spec, func(ctx context.Context, a statusArgs) (plan tool.Plan, err error) {
 		caller := tool.CallerOf(ctx)
 		key := Key(caller.Agent, cmp.Or(caller.Session, "main"))

@@ -14,13 +14,13 @@ import (
 
 type subagentsArgs struct {
 	Action        string  `json:"action,omitempty" enum:"list,steer,kill"`
-	Target        string  `json:"target,omitempty" alias:"taskId" jsonschema:"label or key; kill also takes all"`
-	Message       string  `json:"message,omitempty" jsonschema:"for steer"`
+	Target        string  `json:"target,omitempty" alias:"taskId"`
+	Message       string  `json:"message,omitempty"`
 	RecentMinutes float64 `json:"recentMinutes,omitempty" arg:"hidden" jsonschema:"how long an ended one stays listed; default 30"`
 }
 
 func (s toolset) subagents() tool.Tool {
-	spec := tool.Spec{Name: "subagents", Doc: "List, steer or kill your subagents."}
+	spec := tool.Spec{Name: "subagents", Doc: "Manage your subagents."}
 	return tool.New(spec, func(ctx context.Context, a subagentsArgs) (tool.Result, error) {
 		owner := Owner(tool.CallerOf(ctx))
 		if _, err := s.Runner.Reap(owner); err != nil {
@@ -115,7 +115,7 @@ func (s toolset) control(chosen []Child, a subagentsArgs) (tool.Result, error) {
 }
 
 func (s toolset) agents() tool.Tool {
-	spec := tool.Spec{Name: "agents_list", Group: "agents", ReadOnly: true, Doc: "List the agents that sessions_spawn can use."}
+	spec := tool.Spec{Name: "agents_list", Group: "agents", ReadOnly: true, Doc: "List agents for sessions_spawn."}
 	return tool.New(spec, func(ctx context.Context, _ struct{}) (tool.Result, error) {
 		own := tool.CallerOf(ctx).Agent
 		var lines []string
