@@ -267,7 +267,10 @@ func (o *Outline) findScopes() {
 		b := &o.Blocks[i]
 		parent, around := o.parentOf(b), outers[b.Box]
 		grandparent := &o.Boxes[parent.wider]
-		b.scopes = [scopeCount]span{parent.blocks, grandparent.blocks, o.Boxes[grandparent.wider].blocks, around.region, around.headline, around.branch, section}
+		b.scopes = [scopeCount]span{
+			parentScope: parent.blocks, grandparentScope: grandparent.blocks, greatScope: o.Boxes[grandparent.wider].blocks,
+			regionScope: around.region, headlineScope: around.headline, branchScope: around.branch, sectionScope: section,
+		}
 	}
 }
 

@@ -81,13 +81,13 @@ func spellsUntrusted(s string) bool {
 	const word = "untrustedcontent"
 	matched := 0
 	for _, r := range s {
-		switch letter := fold(r); {
-		case letter == 0:
-		case letter == word[matched]:
+		switch fold(r) {
+		case 0:
+		case word[matched]:
 			if matched++; matched == len(word) {
 				return true
 			}
-		case letter == word[0]:
+		case word[0]:
 			matched = 1
 		default:
 			matched = 0
