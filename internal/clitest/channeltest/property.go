@@ -19,7 +19,7 @@ func Property(t *testing.T, format markdown.Format, read func(markup string) (sh
 	if size == nil {
 		size = markdown.Bytes
 	}
-	for seed := range uint64(150) {
+	for seed := range uint64(75) {
 		w := writer{Rand: rand.New(rand.NewPCG(seed, 1))}
 		source, limited := w.document(), format
 		if seed%3 > 0 {

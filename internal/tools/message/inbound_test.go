@@ -265,3 +265,17 @@ func TestConfigureStoresTheTokenApartAndTriesIt(t *testing.T) {
 	Lacks(t, u.Get(filepath.Join(u.Home, "config.json")), channeltest.TelegramToken)
 	Contains(t, u.OK("call", "message", "action=send", "target=1", "message=hi"), "Sent to telegram 1")
 }
+
+func TestTopicsAndDirectChatsHaveTheirOwnSettings(t *testing.T) {
+	b := newBot(t, `groups: {"-5": {systemPrompt: "Be brief.", topics: {"7": {requireMention: false}}}}, direct: {"*": {tools: {allow: ["read"]}}}`, owners, echo)
+	b.Gateway()
+	for id, topic := range []int{6, 7} {
+		b.Push(`{"message": {"message_id": %d, "message_thread_id": %d, "is_topic_message": true, "from": {"id": 1}, "chat": {"id": -5, "type": "supergroup"}, "text": "in %[2]d"}}`, id, topic)
+	}
+	Contains(t, b.Await("-5", "in 7"), "Be brief.")
+	b.Write(1, 1, "direct")
+	b.Await("1", "direct")
+	if thread := b.Calls("sendMessage")[0].Params["message_thread_id"]; thread != "7" || len(b.model.Requests()) != 2 || !slices.Equal(b.model.Last().Tools, []string{"read"}) {
+		t.Fatalf("got thread %s, %d turns and the tools %v", thread, len(b.model.Requests()), b.model.Last().Tools)
+	}
+}
