@@ -76,7 +76,7 @@ func (f *fake) dial(auth wire.Auth) wire.Frame {
 	tb.Helper()
 	socket, _, err := websocket.Dial(tb.Context(), f.owner.gateway.URL, nil) //nolint:bodyclose // the library owns the body
 	Check(tb, err)
-	tb.Cleanup(func() { socket.CloseNow() })
+	tb.Cleanup(func() { _ = socket.CloseNow() })
 	f.socket = socket
 	first, err := wire.Receive(tb.Context(), socket)
 	Check(tb, err)

@@ -33,7 +33,7 @@ func (h *Hub) handshake(r *http.Request, socket *websocket.Conn) (*link, wire.Fr
 	ctx, cancel := context.WithTimeout(context.Background(), handshakePatience)
 	defer cancel()
 	socket.SetReadLimit(wire.MaxHandshake)
-	challenge := wire.Challenge{Nonce: rand.Text(), Ts: time.Now().UnixMilli()}
+	challenge := wire.Challenge{Nonce: rand.Text(), TS: time.Now().UnixMilli()}
 	if wire.Send(socket, wire.Event(wire.EventChallenge, challenge)) != nil {
 		return nil, wire.Frame{}
 	}

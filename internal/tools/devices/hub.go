@@ -212,7 +212,7 @@ func (h *Hub) accept(w http.ResponseWriter, r *http.Request) {
 	if err != nil {
 		return
 	}
-	defer socket.CloseNow()
+	defer func() { _ = socket.CloseNow() }() // it may be closed already
 	l, hello := h.handshake(r, socket)
 	if l == nil || !h.attach(l) {
 		return

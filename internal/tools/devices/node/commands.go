@@ -93,10 +93,11 @@ func (c Computer) notify(ctx context.Context, params struct{ Title, Body, Priori
 	if runtime.GOOS == "darwin" {
 		argv = []string{"osascript", "-e", "on run argv", "-e", "display notification (item 2 of argv) with title (item 1 of argv)", "-e", "end run", "--", title, params.Body}
 	}
+	shown := "system"
 	if c.start(ctx, argv) != nil {
-		return map[string]string{"shown": "terminal"}, nil
+		shown = "terminal"
 	}
-	return map[string]string{"shown": "system"}, nil
+	return map[string]string{"shown": shown}, nil
 }
 
 // start runs a desktop's helper to its end.

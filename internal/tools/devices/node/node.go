@@ -57,7 +57,7 @@ func (n *Node) Run(ctx context.Context) error {
 		refusal, refused := errors.AsType[*wire.Error](err)
 		switch {
 		case ctx.Err() != nil:
-			return nil
+			news = "Stopped."
 		case errors.Is(err, errReplaced):
 			return err
 		case refused && refusal.Details.Code == wire.PairingRequired:
@@ -87,7 +87,7 @@ func (n *Node) connect(ctx context.Context) (welcomed bool, _ error) {
 	if err != nil {
 		return false, err
 	}
-	defer socket.CloseNow()
+	defer func() { _ = socket.CloseNow() }() // it may be closed already
 	socket.SetReadLimit(wire.MaxFrame)
 	hello, err := n.handshake(opening, socket)
 	if err != nil {

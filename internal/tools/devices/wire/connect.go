@@ -18,7 +18,7 @@ const maxSkew = 2 * time.Minute
 // Challenge is the first thing that a gateway sends.
 type Challenge struct {
 	Nonce string `json:"nonce"`
-	Ts    int64  `json:"ts"`
+	TS    int64  `json:"ts"`
 }
 
 // Connect is a node's answer to it.
@@ -88,7 +88,7 @@ func NewConnect(key ed25519.PrivateKey, challenge Challenge, client Client, comm
 	public := key.Public().(ed25519.PublicKey)
 	c := Connect{
 		MinProtocol: Protocol, MaxProtocol: Protocol, Role: "node", Scopes: []string{}, Client: client, Commands: commands, Auth: auth,
-		Device: Device{ID: deviceID(public), PublicKey: base64.RawURLEncoding.EncodeToString(public), SignedAt: challenge.Ts, Nonce: challenge.Nonce},
+		Device: Device{ID: deviceID(public), PublicKey: base64.RawURLEncoding.EncodeToString(public), SignedAt: challenge.TS, Nonce: challenge.Nonce},
 	}
 	c.Device.Signature = base64.RawURLEncoding.EncodeToString(ed25519.Sign(key, c.signed("v3")))
 	return c
@@ -101,7 +101,7 @@ func (c *Connect) Verify(challenge Challenge) error {
 	switch {
 	case len(key) != ed25519.PublicKeySize || deviceID(key) != c.Device.ID:
 		return errors.New("the device's id is not that of its key")
-	case c.Device.Nonce != challenge.Nonce || time.UnixMilli(c.Device.SignedAt).Sub(time.UnixMilli(challenge.Ts)).Abs() > maxSkew:
+	case c.Device.Nonce != challenge.Nonce || time.UnixMilli(c.Device.SignedAt).Sub(time.UnixMilli(challenge.TS)).Abs() > maxSkew:
 		return errors.New("the signature is for another challenge")
 	case !ed25519.Verify(key, c.signed("v3"), signature) && !ed25519.Verify(key, c.signed("v2"), signature):
 		return errors.New("the signature is wrong")
