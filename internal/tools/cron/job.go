@@ -152,7 +152,7 @@ const (
 // Run is one entry of a job's history.
 type Run struct {
 	ID      int64  `json:"runId"`
-	Ts      int64  `json:"ts"`
+	TS      int64  `json:"ts"`
 	JobID   string `json:"jobId"`
 	JobName string `json:"jobName"`
 	AgentID string `json:"agentId"`
@@ -184,7 +184,7 @@ type Run struct {
 }
 
 func newRun(job Job, status string) Run {
-	return Run{Ts: now(), JobID: job.ID, JobName: job.Name, AgentID: job.AgentID, Status: status}
+	return Run{TS: now(), JobID: job.ID, JobName: job.Name, AgentID: job.AgentID, Status: status}
 }
 
 func now() int64 { return time.Now().UnixMilli() }

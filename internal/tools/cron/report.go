@@ -202,7 +202,7 @@ func (c call) runs(jobID string) (tool.Result, error) {
 }
 
 func (r Run) line(zone Schedule) string {
-	line := fmt.Sprintf("run %d of %s %q, %s: %s", r.ID, r.JobID, r.JobName, zone.local(cmp.Or(r.RunAtMs, r.Ts)), r.Status)
+	line := fmt.Sprintf("run %d of %s %q, %s: %s", r.ID, r.JobID, r.JobName, zone.local(cmp.Or(r.RunAtMs, r.TS)), r.Status)
 	if r.Status == succeeded || r.Status == failed {
 		line += " after " + (time.Duration(r.DurationMs) * time.Millisecond).String()
 	}

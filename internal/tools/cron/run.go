@@ -79,8 +79,8 @@ func (s *Service) perform(ctx context.Context, job Job, run Run) (Outcome, error
 func (s *Service) finish(began Job, run Run, outcome Outcome, failure error) error {
 	cfg := s.Config()
 	result := strings.TrimSpace(cfg.Known.Mask(outcome.Text))
-	run.Action, run.Status, run.Ts = "finished", succeeded, now()
-	run.DurationMs, run.Summary, run.Untrusted = run.Ts-run.RunAtMs, text.Shorten(result, maxSummary), outcome.Untrusted
+	run.Action, run.Status, run.TS = "finished", succeeded, now()
+	run.DurationMs, run.Summary, run.Untrusted = run.TS-run.RunAtMs, text.Shorten(result, maxSummary), outcome.Untrusted
 	run.Provider, run.Model, _ = strings.Cut(outcome.Model, "/")
 	if outcome.Usage != (provider.Usage{}) {
 		run.Usage = &outcome.Usage
@@ -141,19 +141,19 @@ func (j *Job) advance(began Job, run Run, acted bool, retry config.CronRetry) (o
 	if j.Schedule.Kind == atKind {
 		j.Enabled = run.Status == failed && !acted && state.ConsecutiveErrors <= config.Or(retry.MaxAttempts, 3)
 		if j.Enabled {
-			state.NextRunAtMs = run.Ts + pause
+			state.NextRunAtMs = run.TS + pause
 		}
 		return overrun
 	}
 	// After an interruption the times that have passed were missed, and the next claim catches up on them.
-	if due := state.NextRunAtMs; due != 0 && due <= run.Ts && run.Status != interrupted && j.Payload.Kind == agentTurn {
+	if due := state.NextRunAtMs; due != 0 && due <= run.TS && run.Status != interrupted && j.Payload.Kind == agentTurn {
 		overrun = newRun(*j, skipped)
 		overrun.Action, overrun.Error, overrun.DeliveryStatus = "finished", "the run before it had not ended", notRequested
-		overrun.DueAtMs, overrun.RunAtMs, overrun.Missed = due, due, 1+next.between(due, run.Ts)
-		state.NextRunAtMs, state.ConsecutiveSkipped = next(run.Ts), skips+overrun.Missed
+		overrun.DueAtMs, overrun.RunAtMs, overrun.Missed = due, due, 1+next.between(due, run.TS)
+		state.NextRunAtMs, state.ConsecutiveSkipped = next(run.TS), skips+overrun.Missed
 	}
-	if pause > 0 && state.NextRunAtMs < run.Ts+pause {
-		state.NextRunAtMs = next(run.Ts + pause - 1)
+	if pause > 0 && state.NextRunAtMs < run.TS+pause {
+		state.NextRunAtMs = next(run.TS + pause - 1)
 	}
 	return overrun
 }

@@ -86,7 +86,7 @@ func parseExpr(expr string) (*crontab.SpecSchedule, error) {
 		return nil, errors.New("give the time zone as tz, not inside expr")
 	}
 	// 29 February can be eight years away.
-	parsed, err := crontab.NewParser(syntax).WithMaxSearchYears(9).Parse(expr)
+	parsed, err := crontab.MustNewParser(syntax).WithMaxSearchYears(9).Parse(expr)
 	if err != nil {
 		return nil, fmt.Errorf("%.80q is not a cron expression (minute hour day month weekday): %w", expr, err)
 	}

@@ -60,7 +60,7 @@ func deleteJob(tx *store.Tx, id string) error {
 func saveRun(tx *store.Tx, run *Run) error {
 	_, err := tx.Get([]any{&run.ID}, `INSERT INTO cron_runs VALUES (nullif(?1, 0), ?2, ?3, ?4, ?5, ?6)
 		ON CONFLICT (id) DO UPDATE SET status = ?4, at_ms = ?5, run = ?6 RETURNING id`,
-		run.ID, run.JobID, run.AgentID, run.Status, run.Ts, encode(run))
+		run.ID, run.JobID, run.AgentID, run.Status, run.TS, encode(run))
 	return err
 }
 
