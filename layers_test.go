@@ -14,7 +14,7 @@ const module = "github.com/chela/chela"
 var layers = [][]string{
 	{"cmd", "internal/clitest", "internal/apptest", "internal/docs", "internal/bench", "internal/stress"},
 	{"internal/cli"},
-	{"internal/gateway"},
+	{"internal/gateway", "internal/migrate"},
 	{"internal/mcpserver", "."},
 	{"internal/app"},
 	{"internal/agent"},

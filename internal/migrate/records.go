@@ -1,0 +1,97 @@
+package migrate
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/chela/chela/internal/approval"
+	"github.com/chela/chela/internal/approval/allowlist"
+	"github.com/chela/chela/internal/pairing"
+	"github.com/chela/chela/tool"
+)
+
+// agentsMeant returns the agents that an id in the approvals file stands for.
+func (m *migration) agentsMeant(id string) (ids []string) {
+	for _, agent := range m.cfg.AllAgents() {
+		if id == "*" || id == agent.ID || id == "default" && agent.ID == "main" {
+			ids = append(ids, agent.ID)
+		}
+	}
+	return ids
+}
+
+func (m *migration) allowlist(from approvals) error {
+	var rules []approval.Rule
+	for _, id := range slices.Sorted(maps.Keys(from.Agents)) {
+		for _, entry := range from.Agents[id].Allowlist {
+			_, err := regexp.Compile(entry.ArgPattern)
+			// A pattern that starts with = is the hash of one exact command, and NUL joins arguments in a way of OpenClaw's own.
+			if err != nil || entry.Pattern == "" || entry.Pattern[0] == '=' || strings.ContainsRune(entry.ArgPattern, 0) || m.agentsMeant(id) == nil {
+				m.left("the allowlist entry %s of %s: chela will ask about it", entry.Pattern, id)
+				continue
+			}
+			m.carried("the allowlist entry %s, for %s", strings.TrimSpace(entry.Pattern+" "+entry.ArgPattern), id)
+			for _, agent := range m.agentsMeant(id) {
+				rules = append(rules, approval.Rule{Agent: agent, Kind: tool.RunCommand, Rule: allowlist.Rule{Pattern: entry.Pattern, ArgPattern: entry.ArgPattern}})
+			}
+		}
+	}
+	if m.dryRun || rules == nil {
+		return nil
+	}
+	return m.app.Approvals.AddRules(rules...)
+}
+
+func (m *migration) pairings(paired []pairing.Entry) error {
+	for _, entry := range paired {
+		if !slices.Contains([]string{"telegram", "feishu", "discord", "slack", "irc"}, entry.Kind) {
+			m.left("the %s user %s: chela has no such channel", entry.Kind, entry.ID)
+			continue
+		}
+		m.carried("the paired %s user %s", entry.Kind, entry.ID)
+		if m.dryRun {
+			continue
+		}
+		known, _, err := m.app.Pairing.Get(entry.Kind, entry.Account, entry.ID)
+		if entry.Approved, entry.AtMs = true, time.Now().UnixMilli(); err == nil && !known.Approved {
+			err = m.app.Pairing.Put(entry)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// jobs adds each job through the cron tool, so it passes the same checks as any other.
+func (m *migration) jobs(ctx context.Context, jobs []json.RawMessage) error {
+	for _, stored := range jobs {
+		var job struct{ ID, Name, AgentID string }
+		if err := json.Unmarshal(stored, &job); err != nil {
+			return err
+		}
+		name := cmp.Or(job.Name, job.ID)
+		agent, known := m.cfg.Agent(job.AgentID)
+		caller := tool.Caller{Door: tool.DoorCLI, Agent: agent.ID, Workspace: m.cfg.WorkspaceOf(agent, m.cfg.Home+"/workspace")}
+		call := func(args map[string]any) error {
+			encoded, _ := json.Marshal(args) // it holds JSON and strings
+			return m.app.Call(ctx, caller, "cron", encoded).Err()
+		}
+		if !known {
+			m.left("the cron job %s: there is no agent %s", name, job.AgentID)
+		} else if m.dryRun || call(map[string]any{"action": "get", "jobId": job.ID}) == nil {
+			m.carried("the cron job %s", name)
+		} else if err := call(map[string]any{"action": "add", "job": stored}); err != nil {
+			m.left("the cron job %s: %v", name, err)
+		} else {
+			m.carried("the cron job %s", name)
+		}
+	}
+	return nil
+}
