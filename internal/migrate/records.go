@@ -69,28 +69,35 @@ func (m *migration) pairings(paired []pairing.Entry) error {
 	return nil
 }
 
-// jobs adds each job through the cron tool, so it passes the same checks as any other.
+// jobs adds each job through the cron tool, so it passes the same checks as any other. The tool leaves a known id alone.
 func (m *migration) jobs(ctx context.Context, jobs []json.RawMessage) error {
 	for _, stored := range jobs {
-		var job struct{ ID, Name, AgentID string }
+		var job map[string]any
 		if err := json.Unmarshal(stored, &job); err != nil {
 			return err
 		}
-		name := cmp.Or(job.Name, job.ID)
-		agent, known := m.cfg.Agent(job.AgentID)
-		caller := tool.Caller{Door: tool.DoorCLI, Agent: agent.ID, Workspace: m.cfg.WorkspaceOf(agent, m.cfg.Home+"/workspace")}
-		call := func(args map[string]any) error {
-			encoded, _ := json.Marshal(args) // it holds JSON and strings
-			return m.app.Call(ctx, caller, "cron", encoded).Err()
-		}
+		job["wakeMode"] = "now" // chela has no heartbeat to wait for
+		name := cmp.Or(job["name"], job["id"])
+		agentID, _ := job["agentId"].(string)
+		agent, known := m.cfg.Agent(agentID)
 		if !known {
-			m.left("the cron job %s: there is no agent %s", name, job.AgentID)
-		} else if m.dryRun || call(map[string]any{"action": "get", "jobId": job.ID}) == nil {
-			m.carried("the cron job %s", name)
-		} else if err := call(map[string]any{"action": "add", "job": stored}); err != nil {
-			m.left("the cron job %s: %v", name, err)
+			m.left("the cron job %v: there is no agent %s", name, agentID)
+			continue
+		}
+		add := func() error {
+			if m.dryRun {
+				return nil
+			}
+			caller := tool.Caller{Door: tool.DoorCLI, Agent: agent.ID, Workspace: m.cfg.WorkspaceOf(agent, m.cfg.Home+"/workspace")}
+			args, _ := json.Marshal(map[string]any{"action": "add", "job": job}) // it came from JSON
+			return m.app.Call(ctx, caller, "cron", args).Err()
+		}
+		if refusal := add(); refusal == nil {
+			m.carried("the cron job %v", name)
+		} else if job["enabled"] = false; add() == nil {
+			m.carried("the cron job %v, turned off: %v", name, refusal)
 		} else {
-			m.carried("the cron job %s", name)
+			m.left("the cron job %v: %v", name, refusal)
 		}
 	}
 	return nil

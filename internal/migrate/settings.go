@@ -98,10 +98,13 @@ func (m *migration) translate(node *config.Node, key config.Key, path config.Pat
 		}
 		return object
 	case []*config.Node:
-		item, _ := key.Child("0")
+		item, isList := key.Child("[0]")
+		if !isList { // validation will name the wrong type
+			return node
+		}
 		list := make([]any, len(value))
 		for i, each := range value {
-			list[i] = m.translate(each, item, append(slices.Clip(path), fmt.Sprint(i)))
+			list[i] = m.translate(each, item, append(slices.Clip(path), fmt.Sprintf("[%d]", i)))
 		}
 		return list
 	case string:
