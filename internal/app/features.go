@@ -33,7 +33,6 @@ type parts struct {
 	approvalParts
 	filesParts
 	shellParts
-	fetchParts
 	searchParts
 	memoryParts
 	agentParts

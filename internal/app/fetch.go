@@ -7,8 +7,6 @@ import (
 	"github.com/chela/chela/tool"
 )
 
-type fetchParts struct{}
-
 // wireFetch sets up web_fetch. A reload starts with no cache and no connections, so a tighter policy holds at once.
 func (a *App) wireFetch() feature {
 	var fetcher *fetch.Fetcher

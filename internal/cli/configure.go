@@ -26,6 +26,7 @@ type section struct {
 
 func sections() []section {
 	return []section{
+		modelSection(),
 		webSection(),
 		channelsSection(),
 	}
@@ -52,12 +53,16 @@ func (c *cli) configureCommand() *cobra.Command {
 		Use:   "configure",
 		Short: "Set up a provider, store its key and try it",
 		Long:  "Set up a provider, store its key and try it. On a terminal it asks for what the flags do not give.",
-		Example: `  chela configure --section web
+		Example: `  chela configure
+  chela configure --section web
   chela configure --section web --provider brave --key-stdin < key.txt
   chela configure --section web --provider searxng --base-url http://localhost:8888`,
 		Args: cobra.NoArgs,
 		RunE: c.withApp(func(command *cobra.Command, opened *app.App, _ []string) error {
 			s.app, s.asker = opened, newAsker(command)
+			if _, err := opened.Models.Resolve(opened.Config(), "", ""); err != nil && name == "" { // a newcomer needs a model first
+				name = "model"
+			}
 			chosen, err := s.choose("What do you want to set up?", "--section", name, menu)
 			if err != nil {
 				return err
