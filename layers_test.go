@@ -12,7 +12,7 @@ const module = "github.com/chela/chela"
 // layers runs from the top down. A package may import only what stands on a later
 // line, or in its own folder. Whatever is not listed is a leaf, on the last line.
 var layers = [][]string{
-	{"cmd", "internal/clitest", "internal/apptest", "internal/docs", "internal/bench", "internal/stress"},
+	{"cmd", "internal/clitest", "internal/apptest", "internal/docs", "internal/bench", "internal/stress", "internal/scene"},
 	{"internal/cli"},
 	{"internal/gateway", "internal/migrate"},
 	{"internal/mcpserver", "."},

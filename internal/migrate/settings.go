@@ -121,7 +121,7 @@ func (m *migration) merge(draft *config.Draft, path config.Path, value any) erro
 	object, isObject := value.(map[string]any)
 	present, refusal := draft.Get(path), error(nil)
 	if present == nil {
-		before := draft.Text()
+		before := *draft
 		if refusal = draft.Set(path, value); refusal == nil {
 			_, refusal = draft.Validate()
 		}
@@ -129,9 +129,7 @@ func (m *migration) merge(draft *config.Draft, path config.Path, value any) erro
 			m.carried("the settings under %s", path)
 			return nil
 		}
-		if err := draft.Replace(before); err != nil {
-			return err
-		}
+		*draft = before
 	}
 	if !isObject {
 		return m.pass(path, present, value, refusal)
