@@ -69,7 +69,7 @@ func TestCommandsExist(t *testing.T) {
 				continue
 			}
 			checked[key] = true
-			if words[0] == "call" && len(words) > 1 {
+			if words[0] == "call" && len(words) > 1 && !strings.Contains(words[1], "__") { // a plugin's tool is not installed
 				u.OK("tools", words[1])
 			}
 			help := u.OK(append(words, "--help")...)
