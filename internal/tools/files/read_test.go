@@ -104,21 +104,6 @@ func TestReadNamesEncodings(t *testing.T) {
 	r.Fails("read", Args{"path": "short", "encoding": "klingon"}, "unknown encoding")
 }
 
-func onePagePDF(words string) string {
-	stream := "BT /F1 12 Tf 72 720 Td (" + words + ") Tj 0 -14 Td (second line) Tj ET"
-	out, table := "%PDF-1.4\n", "xref\n0 6\n0000000000 65535 f \n"
-	for i, object := range []string{
-		"<< /Type /Catalog /Pages 2 0 R >>", "<< /Type /Pages /Kids [3 0 R] /Count 1 >>",
-		"<< /Type /Page /Parent 2 0 R /Contents 4 0 R /Resources << /Font << /F1 5 0 R >> >> >>",
-		fmt.Sprintf("<< /Length %d >>\nstream\n%s\nendstream", len(stream), stream),
-		"<< /Type /Font /Subtype /Type1 /BaseFont /Helvetica /Encoding /WinAnsiEncoding >>",
-	} {
-		table += fmt.Sprintf("%010d 00000 n \n", len(out))
-		out += fmt.Sprintf("%d 0 obj\n%s\nendobj\n", i+1, object)
-	}
-	return out + table + fmt.Sprintf("trailer\n<< /Size 6 /Root 1 0 R >>\nstartxref\n%d\n%%%%EOF\n", len(out))
-}
-
 func TestReadJudgesByContent(t *testing.T) {
 	r := New(t, "")
 	r.Put("a.txt", "PK\x03\x04\x14\x00\x00\x00binary")
@@ -127,9 +112,9 @@ func TestReadJudgesByContent(t *testing.T) {
 	r.OK("read", Args{"path": "a.pdf"}, "plain words")
 	r.Put("bmw.txt", "BMW makes cars")
 	r.OK("read", Args{"path": "bmw.txt"}, "makes cars")
-	r.Put("report", onePagePDF("Quarterly report"))
+	r.Put("report", PDF("Quarterly report"))
 	r.OK("read", Args{"path": "report"}, "Quarterly report\nsecond line")
-	r.Put("broken", onePagePDF("x")[:90])
+	r.Put("broken", PDF("x")[:90])
 	r.Fails("read", Args{"path": "broken"}, "PDF")
 
 	var picture bytes.Buffer

@@ -147,7 +147,9 @@ func (s *services) submits(reply any) func(*http.Request, map[string]string) any
 }
 
 func (s *services) polls(running, done any) func(*http.Request, map[string]string) any {
-	return func(*http.Request, map[string]string) any { return map[bool]any{true: running, false: done}[s.held.Load()] }
+	return func(*http.Request, map[string]string) any {
+		return map[bool]any{true: running, false: done}[s.held.Load()]
+	}
 }
 
 func (s *services) routes() map[string]route {
