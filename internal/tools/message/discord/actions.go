@@ -199,15 +199,13 @@ func newEvent(a args) (object, error) {
 	return wire.Given(event), err
 }
 
-func timeout(a args) (body object, err error) {
+func timeout(a args) (object, error) {
 	if a.Remove {
 		return object{"communication_disabled_until": nil}, nil
 	}
-	until := time.Now().Add(time.Duration(a.DurationMin) * time.Minute)
-	if a.Until != "" {
-		if until, err = wire.Time("until", a.Until); err != nil {
-			return nil, err
-		}
+	until, err := wire.Until(a)
+	if err != nil {
+		return nil, err
 	}
 	if length := time.Until(until); length <= 0 || length > 28*24*time.Hour {
 		return nil, errors.New("give durationMin or until, at most 28 days from now, or remove to lift a timeout")

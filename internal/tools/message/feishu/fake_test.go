@@ -127,9 +127,10 @@ func (f fake) create(w http.ResponseWriter, r *http.Request) {
 	malformed := cmp.Or(json.Unmarshal([]byte(body), &m), json.Unmarshal([]byte(m.Content), &content))
 	var shown string
 	var badCard error
-	if m.Type == "post" {
+	switch m.Type {
+	case "post":
 		shown = content.Post.Content[0][0].Text
-	} else if m.Type == "interactive" {
+	case "interactive":
 		shown, badCard = read(content.Body.Elements[0].Content)
 	}
 	switch {

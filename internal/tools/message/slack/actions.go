@@ -112,7 +112,7 @@ func (b *bot) editChannel(ctx context.Context, a args) (_ any, err error) {
 		err = b.inChat(ctx, "conversations.rename", a.Address.To, object{"name": a.Name}, nil)
 	}
 	if a.Topic != "" && err == nil {
-		err = b.inChat(ctx, "conversations.setTopic", a.Address.To, object{"topic": escaped(a.Topic)}, nil)
+		err = b.inChat(ctx, "conversations.setTopic", a.Address.To, object{"topic": wire.Escape(a.Topic)}, nil)
 	}
 	return nil, err
 }

@@ -11,12 +11,6 @@ import (
 // Its rich text blocks have both, and nothing in their text is markup. So a chunk is written
 // with tags such as <bold>, which Send turns into those blocks.
 
-func escape(text string, _ markdown.Mark) string { return escaped(text) }
-
-func escaped(text string) string {
-	return strings.ReplaceAll(strings.ReplaceAll(strings.ReplaceAll(text, "&", "&amp;"), "<", "&lt;"), ">", "&gt;")
-}
-
 func unescape(text string) string {
 	return strings.ReplaceAll(strings.ReplaceAll(strings.ReplaceAll(text, "&lt;", "<"), "&gt;", ">"), "&amp;", "&")
 }
@@ -37,7 +31,7 @@ func wrap(mark markdown.Mark, inner string) string {
 	case markdown.Quote:
 		tag = "quote"
 	case markdown.Link:
-		return "<link " + escaped(mark.URL) + ">" + inner + "</link>"
+		return "<link " + wire.Escape(mark.URL) + ">" + inner + "</link>"
 	}
 	return "<" + tag + ">" + inner + "</" + tag + ">"
 }

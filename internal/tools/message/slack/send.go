@@ -28,7 +28,7 @@ func (b *bot) Send(ctx context.Context, part channel.Part) (string, error) {
 func content(text string, plain bool, rows [][]channel.Button) object {
 	blocks := []object{}
 	if plain {
-		text = escaped(text)
+		text = wire.Escape(text)
 	}
 	if !plain || len(rows) > 0 { // beside any block, the text itself is not shown
 		var block object

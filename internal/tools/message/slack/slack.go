@@ -76,7 +76,7 @@ type bot struct {
 
 func (b *bot) Describe() channel.Description {
 	return channel.Description{
-		Format:  markdown.Format{Style: markdown.Style{Escape: escape, Wrap: wrap}, Limit: 4000, Size: markdown.UTF16},
+		Format:  markdown.Format{Style: markdown.Style{Escape: wire.EscapeText, Wrap: wrap}, Limit: 4000, Size: markdown.UTF16},
 		Targets: "channel:ID or user:ID",
 		MaxFile: 1 << 30, Buttons: true, RepliesThread: true,
 		AccountRate: channel.Rate{Every: time.Second / 4, Burst: 10},
@@ -87,7 +87,7 @@ func (b *bot) Describe() channel.Description {
 
 func (b *bot) Resolve(target string) (channel.Address, error) {
 	id, _, _ := strings.Cut(strings.Trim(strings.TrimPrefix(strings.TrimPrefix(target, "channel:"), "user:"), "<@#>"), "|")
-	if len(id) < 2 || !strings.Contains("CDGUW", id[:1]) || strings.Trim(id, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789") != "" {
+	if len(id) < 2 || !strings.ContainsAny(id[:1], "CDGUW") || strings.Trim(id, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789") != "" {
 		return channel.Address{}, errors.New("give an id such as channel:C0123ABCD or user:U0123ABCD; channel-list has the ids of channels")
 	}
 	return channel.Address{To: id}, nil

@@ -62,6 +62,14 @@ func Time(parameter, written string) (time.Time, error) {
 	return moment, nil
 }
 
+// Until returns when a ban or a timeout ends.
+func Until(a channel.Args) (time.Time, error) {
+	if a.Until != "" {
+		return Time("until", a.Until)
+	}
+	return time.Now().Add(time.Duration(a.DurationMin) * time.Minute), nil
+}
+
 // Span returns when an event starts and ends. It lasts an hour unless told.
 func Span(a channel.Args) (start, end time.Time, err error) {
 	if start, err = Time("startTime", a.StartTime); err != nil {

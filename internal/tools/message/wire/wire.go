@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/chela/chela/channel"
+	"github.com/chela/chela/channel/markdown"
 	"github.com/chela/chela/internal/rest"
 )
 
@@ -82,6 +83,14 @@ func Form(fields Object, fileField string, file *channel.File) rest.Request {
 	_ = form.Close()
 	return rest.Request{Body: body.Bytes(), ContentType: form.FormDataContentType(), Timeout: TransferTime}
 }
+
+// Escape writes the three characters of tags and entities as entities.
+func Escape(text string) string {
+	return strings.ReplaceAll(strings.ReplaceAll(strings.ReplaceAll(text, "&", "&amp;"), "<", "&lt;"), ">", "&gt;")
+}
+
+// EscapeText is Escape for a markdown.Style.
+func EscapeText(text string, _ markdown.Mark) string { return Escape(text) }
 
 // TransferTime is how long a file may take.
 const TransferTime = 4 * time.Minute
