@@ -6,6 +6,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"sync"
 	"time"
 
@@ -138,6 +139,8 @@ func (s *Service) listen(ctx context.Context, in *inbox) {
 		s.report(in.account.String()+" is not set up", in.account.Problem)
 		return
 	}
+	// Connecting leaves megabytes of garbage, which a process that then idles would keep.
+	defer time.AfterFunc(5*time.Second, debug.FreeOSMemory).Stop()
 	for pause := firstReconnect; ; pause = min(2*pause, longestReconnect) {
 		started := time.Now()
 		err := in.listenOnce(ctx)

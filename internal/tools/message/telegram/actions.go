@@ -11,21 +11,16 @@ import (
 
 	"github.com/chela/chela/channel"
 	"github.com/chela/chela/internal/tools/message"
+	"github.com/chela/chela/internal/tools/message/wire"
 )
 
 type (
 	args = channel.Args
-	run  = func(context.Context, args) (any, error)
+	run  = wire.Run
 )
 
 func (b *bot) actions() map[string]channel.Action {
-	act := func(gate, needs, takes string, do run) channel.Action {
-		return channel.Action{Gate: gate, Needs: strings.Fields(needs), Takes: strings.Fields(takes), Run: do}
-	}
-	off := func(action channel.Action) channel.Action {
-		action.Off = true
-		return action
-	}
+	act, off := wire.Action, wire.Off
 	none := func(args) params { return params{} }
 	ofMessage := func(a args) params {
 		return params{"message_id": number(a.MessageID), "disable_notification": a.Silent}
@@ -172,12 +167,11 @@ func (b *bot) kick(ctx context.Context, a args) (any, error) {
 // restrict makes a ban or, with permissions, a timeout.
 func (b *bot) restrict(method string, permissions any) run {
 	return func(ctx context.Context, a args) (_ any, err error) {
-		given, until := params{"user_id": number(a.UserID), "permissions": permissions}, time.Now().Add(time.Duration(a.DurationMin)*time.Minute)
-		if a.Until != "" {
-			if until, err = time.Parse(time.RFC3339, a.Until); err != nil {
-				return nil, errors.New("until must be a time such as 2031-05-06T09:00:00Z")
-			}
+		until, err := wire.Until(a)
+		if err != nil {
+			return nil, err
 		}
+		given := params{"user_id": number(a.UserID), "permissions": permissions}
 		if permissions != nil || a.Until != "" || a.DurationMin != 0 {
 			// Telegram takes a time outside these bounds to mean for ever.
 			if length := time.Until(until); length < 40*time.Second || length > 365*24*time.Hour {

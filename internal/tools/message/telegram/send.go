@@ -9,6 +9,7 @@ import (
 
 	"github.com/chela/chela/channel"
 	"github.com/chela/chela/channel/markdown"
+	"github.com/chela/chela/internal/tools/message/wire"
 )
 
 const (
@@ -123,18 +124,10 @@ func keyboard(rows [][]channel.Button) (params, error) {
 
 // Typing renews the sign before Telegram drops it, which it does after 5 seconds.
 func (b *bot) Typing(ctx context.Context, answering channel.Incoming) {
-	for ctx.Err() == nil {
+	wire.Repeat(ctx, 4*time.Second, func() {
 		// The reply matters, and this does not.
 		_ = b.call(ctx, "sendChatAction", params{"chat_id": number(answering.To), "message_thread_id": number(answering.Thread), "action": "typing"}, nil)
-		select {
-		case <-time.After(4 * time.Second):
-		case <-ctx.Done():
-		}
-	}
-}
-
-func escapeHTML(text string, _ markdown.Mark) string {
-	return strings.ReplaceAll(strings.ReplaceAll(strings.ReplaceAll(text, "&", "&amp;"), "<", "&lt;"), ">", "&gt;")
+	})
 }
 
 func wrapHTML(mark markdown.Mark, inner string) string {
@@ -151,7 +144,7 @@ func wrapHTML(mark markdown.Mark, inner string) string {
 	case markdown.Quote:
 		tag = "blockquote"
 	case markdown.Link:
-		return `<a href="` + escapeHTML(mark.URL, mark) + `">` + inner + "</a>"
+		return `<a href="` + wire.Escape(mark.URL) + `">` + inner + "</a>"
 	}
 	if mark.Language != "" {
 		inner = `<code class="language-` + mark.Language + `">` + inner + "</code>"

@@ -2,13 +2,11 @@
 package telegram
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"mime/multipart"
 	"net/http"
 	"strconv"
 	"strings"
@@ -19,6 +17,7 @@ import (
 	"github.com/chela/chela/internal/config"
 	"github.com/chela/chela/internal/rest"
 	"github.com/chela/chela/internal/tools/message"
+	"github.com/chela/chela/internal/tools/message/wire"
 )
 
 // Kind is Telegram.
@@ -41,13 +40,8 @@ func accounts(cfg *config.Config) []message.Account {
 		if settings.BotToken == "" {
 			return nil, errors.New("set botToken or TELEGRAM_BOT_TOKEN")
 		}
-		proxies := cfg.Getenv
-		if settings.Proxy != "" {
-			variables := map[string]string{"HTTPS_PROXY": string(settings.Proxy), "HTTP_PROXY": string(settings.Proxy)}
-			proxies = func(name string) string { return variables[name] }
-		}
 		root := strings.TrimRight(cmp.Or(settings.APIRoot, "https://api.telegram.org"), "/")
-		return &bot{rest.New(proxies), root, string(settings.BotToken), config.Or(settings.LinkPreview, false)}, nil
+		return &bot{wire.Client(cfg.Getenv, string(settings.Proxy)), root, string(settings.BotToken), config.Or(settings.LinkPreview, false)}, nil
 	})
 }
 
@@ -59,7 +53,7 @@ type bot struct {
 
 func (b *bot) Describe() channel.Description {
 	return channel.Description{
-		Format:  markdown.Format{Style: markdown.Style{Escape: escapeHTML, Wrap: wrapHTML}, Limit: 4096, Size: markdown.UTF16},
+		Format:  markdown.Format{Style: markdown.Style{Escape: wire.EscapeText, Wrap: wrapHTML}, Limit: 4096, Size: markdown.UTF16},
 		Targets: "chat id, @channel or ID:topic:N",
 		MaxFile: 50 << 20, MaxCaption: 1024, Buttons: true,
 		AccountRate: channel.Rate{Every: time.Second / 28, Burst: 2},
@@ -186,31 +180,18 @@ func judge(refusal *apiError) error {
 
 // request encodes the parameters as JSON or, with a file among them, as a form.
 func (p params) request() rest.Request {
-	present, uploads := params{}, false
+	present, upload := params{}, ""
 	for name, value := range p {
-		if _, isFile := value.(*channel.File); value != nil && value != "" {
-			present[name], uploads = value, uploads || isFile
+		if _, isFile := value.(*channel.File); isFile {
+			upload = name
+		} else if value != nil && value != "" {
+			present[name] = value
 		}
 	}
-	if !uploads {
-		return rest.Request{JSON: present, Timeout: pollTime + 15*time.Second}
+	if upload != "" {
+		return wire.Form(present, upload, p[upload].(*channel.File))
 	}
-	var body bytes.Buffer // which no write fails on
-	form := multipart.NewWriter(&body)
-	for name, value := range present {
-		switch value := value.(type) {
-		case *channel.File:
-			part, _ := form.CreateFormFile(name, value.Name)
-			_, _ = part.Write(value.Data)
-		case string:
-			_ = form.WriteField(name, value)
-		default:
-			encoded, _ := json.Marshal(value)
-			_ = form.WriteField(name, string(encoded))
-		}
-	}
-	_ = form.Close()
-	return rest.Request{Body: body.Bytes(), ContentType: form.FormDataContentType(), Timeout: 5 * time.Minute}
+	return rest.Request{JSON: present, Timeout: pollTime + 15*time.Second}
 }
 
 // number returns an id as Telegram's JSON wants it. What is no number stays as it is, for Telegram to refuse.
