@@ -99,7 +99,10 @@ const TransferTime = 4 * time.Minute
 func Preparing(err error) error {
 	_, lost := errors.AsType[*rest.TransportError](err)
 	status, answered := errors.AsType[*rest.StatusError](err)
-	if lost || answered && status.Status == http.StatusGatewayTimeout || channel.Is(err, channel.Unknown) {
+	switch {
+	case answered && status.Status >= http.StatusInternalServerError:
+		return &channel.Error{Outcome: channel.Later, Err: err, Wait: status.RetryAfter}
+	case lost, channel.Is(err, channel.Unknown):
 		return channel.Fail(channel.Later, err)
 	}
 	return err
