@@ -15,7 +15,8 @@ func TestMain(m *testing.M) { clitest.Main(m) }
 const (
 	approvals = `{"version":1,"defaults":{"ask":"always"},"agents":{"*":{"allowlist":[{"pattern":"/usr/bin/git"},{"pattern":"x","argPattern":"(?=y)"}]}}}`
 	job       = `{"id":"j1","name":"morning","enabled":true,"schedule":{"kind":"cron","expr":"0 9 * * *","tz":"Asia/Shanghai"},
-		"sessionTarget":"main","wakeMode":"now","payload":{"kind":"systemEvent","text":"good morning"},"createdAtMs":1,"state":{}}`
+		"sessionTarget":"main","wakeMode":"now","payload":{"kind":"systemEvent","text":"good morning"},"createdAtMs":1,
+		"scheduledToolPolicy":{"version":1,"mode":"trusted"},"state":{}}`
 )
 
 func olderState(source Dirs) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"regexp"
 	"slices"
@@ -78,6 +79,15 @@ func (m *migration) jobs(ctx context.Context, jobs []json.RawMessage) error {
 		}
 		job["wakeMode"] = "now" // chela has no heartbeat to wait for
 		name := cmp.Or(job["name"], job["id"])
+		declarer, _, _ := strings.Cut(fmt.Sprint(job["declarationKey"]), ":")
+		if slices.Contains([]string{"heartbeat", "memory-core", "skill-collection-review"}, declarer) {
+			m.left("the cron job %v, which is OpenClaw's own upkeep", name)
+			continue
+		}
+		// The owner's jobs are "trusted". The tool refuses any other policy, which would have limited the job.
+		if policy, _ := job["scheduledToolPolicy"].(map[string]any); policy["mode"] == "trusted" {
+			delete(job, "scheduledToolPolicy")
+		}
 		agentID, _ := job["agentId"].(string)
 		agent, known := m.cfg.Agent(agentID)
 		if !known {
