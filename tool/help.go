@@ -18,7 +18,7 @@ func (s *Schema) Parameters() []Parameter { return s.appendParameters(nil, "") }
 
 func (s *Schema) appendParameters(all []Parameter, prefix string) []Parameter {
 	for _, property := range s.Properties {
-		inner, path, kind := property.Schema, prefix+property.Name, cmp.Or(property.Schema.Type, "any")
+		inner, path, kind := property.described(), prefix+property.Name, cmp.Or(property.Schema.Type, "any")
 		nested := path + "."
 		if inner.Items != nil {
 			inner, nested, kind = inner.Items, path+"[].", "list of "+cmp.Or(inner.Items.Type, "value")+"s"

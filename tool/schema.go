@@ -119,6 +119,17 @@ func (s *Schema) Property(name string) *Property {
 	return nil
 }
 
+// described returns the property's schema for people and programs to read. A hidden object
+// is mostly another way to give the same arguments, so its members are not spelled out again.
+func (p Property) described() *Schema {
+	if p.Hidden && len(p.Schema.Properties) > maxHiddenMembers {
+		return &Schema{Type: "object", Description: p.Schema.Description, Values: &Schema{}}
+	}
+	return p.Schema
+}
+
+const maxHiddenMembers = 15
+
 // withoutHidden returns a deep copy, so that the caller may narrow it further.
 func (s *Schema) withoutHidden() *Schema {
 	shown := *s
@@ -167,7 +178,7 @@ func (s *Schema) appendProperties(out []byte) []byte {
 		if i > 0 {
 			out = append(out, ',')
 		}
-		out = property.Schema.appendJSON(append(appendValue(out, property.Name), ':'))
+		out = property.described().appendJSON(append(appendValue(out, property.Name), ':'))
 		if property.Required {
 			required = append(required, property.Name)
 		}

@@ -16,7 +16,7 @@ const maxJobImages = 10
 type JobArgs struct {
 	Action string `json:"action,omitempty" enum:"generate,status,list"`
 	Prompt string `json:"prompt,omitempty"`
-	Images
+	ImageRefs
 	DurationSeconds int    `json:"durationSeconds,omitempty"`
 	Filename        string `json:"filename,omitempty"`
 	TaskID          string `json:"taskId,omitempty" arg:"hidden" jsonschema:"status: the job; default, the latest"`

@@ -20,7 +20,7 @@ const (
 
 type imageArgs struct {
 	Prompt string `json:"prompt,omitempty"`
-	Images
+	ImageRefs
 	AspectRatio  string `json:"aspectRatio,omitempty" jsonschema:"Such as 16:9"`
 	Resolution   string `json:"resolution,omitempty" enum:"1K,2K,4K"`
 	Background   string `json:"background,omitempty" enum:"transparent,opaque,auto"`

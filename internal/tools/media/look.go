@@ -14,7 +14,7 @@ import (
 const maxLookImages = 20
 
 type lookArgs struct {
-	Images
+	ImageRefs
 	Prompt     string  `json:"prompt,omitempty" jsonschema:"What to find out"`
 	Model      string  `json:"model,omitempty" arg:"hidden" jsonschema:"provider/model"`
 	MaxBytesMb float64 `json:"maxBytesMb,omitempty" arg:"hidden" jsonschema:"The largest file to take, up to 50"`

@@ -17,8 +17,8 @@ import (
 	"github.com/chela/chela/tool"
 )
 
-// Images are the images that a call refers to.
-type Images struct {
+// ImageRefs are the images that a call refers to.
+type ImageRefs struct {
 	Images []string `json:"images,omitempty" alias:"paths" jsonschema:"Paths or URLs"`
 	Image  string   `json:"image,omitempty" alias:"path" arg:"hidden" jsonschema:"One more"`
 }
@@ -30,7 +30,7 @@ type reference struct {
 }
 
 // resolve declares the files among the references.
-func (i Images) resolve(ctx context.Context, most int) (references []reference, acts []tool.Act, err error) {
+func (i ImageRefs) resolve(ctx context.Context, most int) (references []reference, acts []tool.Act, err error) {
 	for _, given := range append([]string{i.Image}, i.Images...) {
 		given = strings.TrimPrefix(strings.TrimSpace(given), "@")
 		var found reference
