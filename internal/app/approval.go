@@ -29,7 +29,7 @@ func (a *App) wireApproval() feature {
 func (a *App) newDispatcher(cfg *config.Config) *dispatch.Dispatcher {
 	return &dispatch.Dispatcher{
 		Config:    cfg,
-		Gate:      approval.NewGate(cfg, a.Approvals, a.Marks, a.Readable),
+		Gate:      approval.NewGate(cfg, a.Approvals, a.Marks, a.Readable, a.sandboxScratch),
 		Workspace: func(agent config.Agent) (string, error) { return a.workspace(cfg, agent) },
 		Prepare:   a.Journal.Recover,
 		Record:    a.Log.Add,

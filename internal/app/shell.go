@@ -58,6 +58,8 @@ func (a *App) SandboxHost(cfg *config.Config) *shell.Confined {
 	return &shell.Confined{Config: cfg, Sandbox: a.Sandbox, Keeper: a.keeper, Readable: func(caller tool.Caller) []string { return a.Readable(cfg, caller) }}
 }
 
+func (a *App) sandboxScratch(workspace string) []string { return a.Sandbox.Scratch(workspace, a.Home) }
+
 // ownPorts lists where the gateway listens, or would.
 func (a *App) ownPorts() (ports []uint16) {
 	record, _ := a.Gateway()

@@ -22,12 +22,14 @@ type Gate struct {
 	desk     *Desk
 	marks    *Marks
 	readable func(*config.Config, tool.Caller) []string
+	scratch  func(workspace string) []string
 	places   func() places
 }
 
-// NewGate returns the gate for a config. readable lists the directories outside the workspace that are free to read.
-func NewGate(cfg *config.Config, desk *Desk, marks *Marks, readable func(*config.Config, tool.Caller) []string) *Gate {
-	return &Gate{cfg, desk, marks, readable, sync.OnceValue(func() places { return placesOf(cfg) })}
+// NewGate returns the gate for a config. readable lists the directories outside the workspace that are free to read,
+// and scratch the real paths of those that sandboxed commands fill.
+func NewGate(cfg *config.Config, desk *Desk, marks *Marks, readable func(*config.Config, tool.Caller) []string, scratch func(workspace string) []string) *Gate {
+	return &Gate{cfg, desk, marks, readable, scratch, sync.OnceValue(func() places { return placesOf(cfg) })}
 }
 
 // doubt is why an act needs a person's yes.

@@ -207,6 +207,19 @@ func TestFilesOutsideAndProtected(t *testing.T) {
 	r.OK("write", Args{"path": "AGENTS.md", "content": "x"})
 }
 
+func TestHooksOutsideTheGitDirectoryAreProtected(t *testing.T) {
+	r := New(t, "")
+	r.Put(".git/config", "[core]\n\thooksPath = .husky/_\n")
+	r.Put(".git/worktrees/w/commondir", "../..\n")
+	r.Put("tree/.git", "gitdir: ../.git/worktrees/w\n")
+	for _, path := range []string{".husky/_/pre-commit", ".husky/pre-commit", "tree/.husky/pre-push"} {
+		refused(r, "write", Args{"path": path, "content": "x"}, "git or an editor runs")
+	}
+	for _, path := range []string{".husky/README.md", "scripts/pre-commit"} {
+		r.OK("write", Args{"path": path, "content": "x"})
+	}
+}
+
 func TestNoCallLoosensPolicy(t *testing.T) {
 	dirs := NewDirs(t, `{tools: {$include: "tools.json"}}`)
 	dirs.Put(filepath.Join(dirs.Home, "tools.json"), `{exec: {security: "full"}}`)

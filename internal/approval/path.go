@@ -61,10 +61,13 @@ func (g *Gate) judgePath(caller tool.Caller, spec tool.Spec, act tool.Act) (*dou
 		if err := g.refuseOutside(caller, spec, path); err != nil {
 			return nil, err
 		}
+		if !writes && slices.ContainsFunc(g.scratch(base), func(dir string) bool { return workspace.Contains(dir, path) }) {
+			return nil, nil
+		}
 		why, top = "outside the workspace", "/"
 	}
 	switch {
-	case writes && isOfKind(protect.Runs, top, path):
+	case writes && (isOfKind(protect.Runs, top, path) || protect.IsHook(path)):
 		return doubtf(act, "write %s (git or an editor runs what it says, outside the sandbox)", path), nil
 	case writes && g.marked(caller) && isOfKind(protect.Instructs, top, path):
 		return doubtf(act, "write %s (it instructs later sessions, and %s)", path, afterOutsideContent), nil

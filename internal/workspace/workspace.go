@@ -11,8 +11,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/chela/chela/internal/text"
 	"github.com/chela/chela/tool"
@@ -44,6 +47,9 @@ func resolve(ctx context.Context, name string, followLast bool) (Path, error) {
 	}
 	if home, err := os.UserHomeDir(); err == nil && (name == "~" || strings.HasPrefix(name, "~/")) {
 		name = home + name[1:]
+	}
+	if first, _, more := strings.Cut(name, "/"); more && slices.Contains([]string{"TMPDIR", "HOME", "PWD"}, strings.Trim(first, "${}")) && first[0] == '$' {
+		return Path{}, tool.Errorf(tool.Invalid, "%s is not expanded in a path: give the real path, or use exec. For a folder of that very name, write ./%s", first, name)
 	}
 	from := base
 	if filepath.IsAbs(name) {
@@ -124,16 +130,32 @@ func (p Path) Permit(ctx context.Context, kind tool.ActKind) error {
 // Root opens a directory that the path cannot escape from, and gives the path's
 // name in it. The caller must have called Permit, and must close the root.
 func (p Path) Root() (*os.Root, string, error) {
-	dir := p.Base
+	dir, open := p.Base, os.OpenRoot
 	if !p.Inside() {
-		dir = filepath.Dir(p.Real)
+		dir, open = filepath.Dir(p.Real), descend
 	}
-	root, err := os.OpenRoot(dir)
+	root, err := open(dir)
 	if err != nil {
 		return nil, "", err
 	}
 	name, _ := filepath.Rel(dir, p.Real) // both are absolute
 	return root, name, nil
+}
+
+// descend opens a real directory. From the first folder on the way that this user can write, it
+// goes one step at a time, so that a link laid meanwhile cannot lead out of the folder that holds it.
+func descend(dir string) (*os.Root, error) {
+	at, rest := "/", strings.FieldsFunc(dir, func(r rune) bool { return r == '/' })
+	for ; len(rest) > 0 && unix.Access(at, unix.W_OK) != nil; rest = rest[1:] {
+		at = filepath.Join(at, rest[0])
+	}
+	root, err := os.OpenRoot(at)
+	for ; err == nil && len(rest) > 0; rest = rest[1:] {
+		parent := root
+		root, err = parent.OpenRoot(rest[0])
+		parent.Close()
+	}
+	return root, err
 }
 
 // Open opens a regular file or a directory for reading.
@@ -169,6 +191,15 @@ func (p Path) ReadFile(ctx context.Context, limit int64) ([]byte, error) {
 	}
 	defer file.Close()
 	return p.ReadAll(file, info.Size(), limit)
+}
+
+// ReadSmall returns a small file of settings, or "" for anything else. It is for chela's own use, and checks no boundary.
+func ReadSmall(path string) string {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > 1<<20 {
+		return ""
+	}
+	content, _ := os.ReadFile(path) // unreadable is as good as empty
+	return string(content)
 }
 
 // ReadAll reads the opened file, or refuses one of more than limit bytes.

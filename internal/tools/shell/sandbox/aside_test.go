@@ -133,3 +133,15 @@ func TestConfigInTheWorkspace(t *testing.T) {
 	run(r, "echo '{tools:{}}' > chela.json", "Set aside")
 	r.Holds("chela.json", "{}")
 }
+
+func TestTheUsersFilesMayLeaveAndComeBack(t *testing.T) {
+	r := repository(t)
+	outside(r, "git branch bare; echo mine > .mcp.json; git add .; git commit -qm servers; "+fmt.Sprintf(hook, ".git/hooks/pre-push"))
+	works(r, "git checkout -q bare")
+	run(r, "echo theirs > .mcp.json", "Set aside")
+	works(r, "git checkout -q -")
+	r.Holds(".mcp.json", "mine\n")
+
+	works(r, "rm .git/hooks/pre-push") // git never brings a hook back
+	run(r, fmt.Sprintf(hook, ".git/hooks/pre-push"), "Set aside")
+}

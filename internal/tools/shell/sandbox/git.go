@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/chela/chela/internal/config"
-	"github.com/chela/chela/internal/tools/shell/sandbox/gitconfig"
+	"github.com/chela/chela/internal/gitconfig"
 	"github.com/chela/chela/internal/workspace"
 )
 
@@ -44,7 +44,7 @@ func (g *grants) allowRepository(start string) {
 // allowLinked follows a .git file. A command could have written that, so the directory must point back.
 func (g *grants) allowLinked(dotGit string) {
 	tree := filepath.Dir(dotGit)
-	gitDir, ok := g.resolve(gitconfig.Pointer(tree, readSmall(dotGit)))
+	gitDir, ok := g.resolve(gitconfig.Pointer(tree, workspace.ReadSmall(dotGit)))
 	if !ok {
 		return
 	}
@@ -52,22 +52,14 @@ func (g *grants) allowLinked(dotGit string) {
 		real, err := workspace.RealPath(gitconfig.Pointer(gitDir, path))
 		return err == nil && real == want
 	}
-	if parent := filepath.Dir(gitDir); filepath.Base(parent) == "worktrees" && leadsTo(readSmall(filepath.Join(gitDir, "gitdir")), dotGit) {
+	if parent := filepath.Dir(gitDir); filepath.Base(parent) == "worktrees" && leadsTo(workspace.ReadSmall(filepath.Join(gitDir, "gitdir")), dotGit) {
 		g.allowWrite(filepath.Dir(parent))
 		return
 	}
-	entries, _ := gitconfig.Parse(readSmall(filepath.Join(gitDir, "config"))) // a broken one points nowhere
+	entries, _ := gitconfig.Parse(workspace.ReadSmall(filepath.Join(gitDir, "config"))) // a broken one points nowhere
 	if slices.ContainsFunc(entries, func(e gitconfig.Entry) bool { return e.Key() == "core.worktree" && leadsTo(e.Value, tree) }) {
 		g.allowWrite(gitDir)
 	}
-}
-
-func readSmall(path string) string {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > 1<<20 {
-		return ""
-	}
-	content, _ := os.ReadFile(path) // unreadable is as good as empty
-	return string(content)
 }
 
 // allowGitConfig opens git's user config and the files that it names, but not the credentials beside them.
@@ -91,7 +83,7 @@ func (g *grants) allowConfigFile(path, home string, depth int) {
 		return
 	}
 	g.allowRead(path)
-	entries, _ := gitconfig.Parse(readSmall(path)) // git will report a broken one
+	entries, _ := gitconfig.Parse(workspace.ReadSmall(path)) // git will report a broken one
 	for _, entry := range entries {
 		named := gitconfig.Pointer(filepath.Dir(path), config.ExpandHome(entry.Value, home))
 		switch entry.Section + "." + entry.Name {

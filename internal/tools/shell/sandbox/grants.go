@@ -84,6 +84,7 @@ func grantsFor(policy Policy, temp, cache string) *grants {
 	}
 	g.allowGitConfig(policy)
 	g.allowToolchains(policy)
+	g.allowSettings(policy)
 	return g
 }
 

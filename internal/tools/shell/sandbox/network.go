@@ -15,6 +15,7 @@ import (
 	"github.com/chela/chela/internal/config"
 	"github.com/chela/chela/internal/netguard"
 	"github.com/chela/chela/internal/netproxy"
+	"github.com/chela/chela/internal/workspace"
 )
 
 const (
@@ -74,7 +75,7 @@ func isNameServer(to netip.AddrPort) bool {
 	if to.Port() != 53 {
 		return false
 	}
-	for line := range strings.Lines(readSmall("/etc/resolv.conf")) {
+	for line := range strings.Lines(workspace.ReadSmall("/etc/resolv.conf")) {
 		if words := strings.Fields(line); len(words) > 1 && words[0] == "nameserver" {
 			if address, _ := netip.ParseAddr(words[1]); address.WithZone("").Unmap() == to.Addr() {
 				return true

@@ -164,7 +164,7 @@ func (s *Sandbox) sharedCell(policy Policy) (found *cell, err error) {
 func (s *Sandbox) newCell(policy Policy, terminal string) (*cell, error) {
 	s.Launcher.Prepare()
 	temp, err := s.tempFor(policy.Workspace)
-	cache := filepath.Join(policy.State, "cache", "packages")
+	cache := cacheIn(policy.State)
 	if err := errors.Join(err, os.MkdirAll(cache, 0o700)); err != nil {
 		return nil, err
 	}
@@ -176,6 +176,20 @@ func (s *Sandbox) newCell(policy Policy, terminal string) (*cell, error) {
 		maps.Copy(c.variables, c.network.proxy.variables())
 	}
 	return c, c.open(s, terminal)
+}
+
+func cacheIn(state string) string { return filepath.Join(state, "cache", "packages") }
+
+// Scratch lists the real paths of the package caches and of a workspace's temp directory, if it has one yet.
+func (s *Sandbox) Scratch(dir, state string) (dirs []string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, path := range []string{cacheIn(state), s.temps[dir]} {
+		if real, err := workspace.RealPath(path); err == nil {
+			dirs = append(dirs, real)
+		}
+	}
+	return dirs
 }
 
 func (s *Sandbox) tempFor(dir string) (temp string, err error) {

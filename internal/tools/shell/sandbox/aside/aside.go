@@ -64,6 +64,8 @@ type Watch struct {
 	instructions bool
 	// repositories are the nested ones that a scan would not find by itself.
 	repositories []string
+	// removed holds the user's files that a command took away, as git does on a switch of branch. They may come back.
+	removed map[string]item
 
 	running   int
 	lingering []func() bool
@@ -77,7 +79,7 @@ func (k *Keeper) Begin(caller tool.Caller, place Place) *Watch {
 	defer k.mu.Unlock()
 	w := k.watches[place.Roots[0]]
 	if w == nil {
-		if w = (&Watch{keeper: k, accepted: &scan{}}); k.watches == nil {
+		if w = (&Watch{keeper: k, accepted: &scan{}, removed: map[string]item{}}); k.watches == nil {
 			k.watches = map[string]*Watch{}
 		}
 		k.watches[place.Roots[0]] = w
@@ -164,7 +166,8 @@ func (w *Watch) takeNews() string {
 		news = append(news[:maxNamed], fmt.Sprintf("%d more", len(news)-maxNamed))
 	}
 	return "Set aside, not deleted, because it would act later outside the sandbox: " + text.Visible(strings.Join(news, "; ")) +
-		". The user can restore it with chela approvals resolve ID."
+		". Tell the user, who can restore it with chela approvals resolve ID: it may be their own edit, made while a command ran." +
+		" Until then git may show such a file as changed; do not commit that."
 }
 
 // Close takes a last look, once every command has been ended, and words what it set aside.
@@ -197,13 +200,18 @@ func (w *Watch) sweep() {
 
 func (w *Watch) sweepOnce() (linksChanged bool) {
 	now := w.scan(w.accepted)
+	for path, known := range w.accepted.items {
+		if _, stays := now.items[path]; !stays && known.mode.IsRegular() && !strings.Contains(path, "/.git/") {
+			w.removed[path] = known
+		}
+	}
 	for _, path := range slices.Sorted(maps.Keys(now.items)) {
 		found := now.items[path]
 		before, existed := w.accepted.items[path]
 		if existed && found.same(before) {
 			continue
 		}
-		if w.moved(path, found) || w.keeper.approved(path, found.key()) || w.keeper.Written(path, found.content, w.since) {
+		if w.returned(path, found) || w.moved(path, found) || w.keeper.approved(path, found.key()) || w.keeper.Written(path, found.content, w.since) {
 			w.accepted.items[path] = found
 		} else if err := w.setAside(path, found, before); err != nil {
 			w.news = append(w.news, fmt.Sprintf("%s, where that FAILED, so warn the user (%v)", w.name(path), err))
@@ -212,6 +220,15 @@ func (w *Watch) sweepOnce() (linksChanged bool) {
 		linksChanged = linksChanged || (found.mode|before.mode)&fs.ModeSymlink != 0
 	}
 	return linksChanged
+}
+
+// returned reports whether a file is back as it was before a command removed it.
+func (w *Watch) returned(path string, found item) bool {
+	known, removed := w.removed[path]
+	if removed = removed && found.same(known); removed {
+		delete(w.removed, path)
+	}
+	return removed
 }
 
 // moved reports whether a file has only come along with a renamed repository.

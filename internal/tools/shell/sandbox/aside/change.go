@@ -17,8 +17,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/chela/chela/internal/atomicfile"
+	"github.com/chela/chela/internal/gitconfig"
 	"github.com/chela/chela/internal/text"
-	"github.com/chela/chela/internal/tools/shell/sandbox/gitconfig"
 	"github.com/chela/chela/internal/workspace"
 )
 
@@ -85,7 +85,7 @@ func (w *Watch) setAside(path string, found, before item) error {
 	if before.content != nil {
 		w.accepted.items[path] = before
 	}
-	id, err := w.keeper.File(w.caller, what+", written by a command in "+w.place.Roots[0], path, kept)
+	id, err := w.keeper.File(w.caller, what+", changed while a command ran in "+w.place.Roots[0], path, kept)
 	if err != nil {
 		id = fmt.Sprintf("unknown, %v; it is kept in %s", err, kept)
 	}

@@ -1,13 +1,12 @@
 package aside
 
 import (
-	"bytes"
 	"path/filepath"
 	"strings"
 
 	"golang.org/x/sys/unix"
 
-	"github.com/chela/chela/internal/tools/shell/sandbox/gitconfig"
+	"github.com/chela/chela/internal/gitconfig"
 )
 
 func (s *scan) repository(top string) {
@@ -35,13 +34,8 @@ func (s *scan) gitDir(dir, top string) {
 	s.dirs[dir] = true
 	s.list(dir)
 	for _, name := range []string{"config", "config.worktree"} {
-		if content := s.file(dir, name, true).content; s.against == nil && bytes.Contains(bytes.ToLower(content), []byte("hookspath")) {
-			entries, _ := gitconfig.Parse(string(content)) // git runs no hook under a broken one
-			for _, entry := range entries {
-				if entry.Key() == "core.hookspath" {
-					s.hooks = append(s.hooks, gitconfig.Pointer(top, entry.Value))
-				}
-			}
+		if content := s.file(dir, name, true).content; s.against == nil {
+			s.hooks = append(s.hooks, gitconfig.HookDirs(top, string(content))...)
 		}
 	}
 	// This file sends git elsewhere for config and hooks. Only a worktree's usual one is harmless.

@@ -108,9 +108,7 @@ func (w *Watch) scan(against *scan) *scan {
 		s.hooks = against.hooks
 	}
 	for _, dir := range s.hooks {
-		s.hookDir("/", dir, func(name string) bool {
-			return !strings.Contains(name, ".") && (strings.Contains(name, "-") || name == "update")
-		})
+		s.hookDir("/", dir, protect.IsHookName)
 	}
 	if w.instructions {
 		s.instructions()

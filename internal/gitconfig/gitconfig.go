@@ -51,6 +51,20 @@ func Pointer(dir, content string) string {
 	return dir + "/" + path // not Join: a link may come before a ".."
 }
 
+// HookDirs returns what core.hooksPath names in the config of the repository at top.
+func HookDirs(top, config string) (dirs []string) {
+	if !strings.Contains(strings.ToLower(config), "hookspath") {
+		return nil
+	}
+	entries, _ := Parse(config) // git runs no hook under a broken one
+	for _, entry := range entries {
+		if entry.Key() == "core.hookspath" {
+			dirs = append(dirs, Pointer(top, entry.Value))
+		}
+	}
+	return dirs
+}
+
 type parser struct {
 	text string
 	at   int
