@@ -2,6 +2,7 @@ package config
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -68,6 +69,7 @@ func (c *Config) Stamp() string {
 			files = append(files, c.Abs(provider.Path))
 		}
 	}
+	files = slices.AppendSeq(files, maps.Values(c.credentialFiles()))
 	slices.Sort(files)
 	return StampOf(files...)
 }

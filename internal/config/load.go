@@ -87,6 +87,9 @@ func FromText(origin Origin, content string) (*Config, error) {
 	if len(d.ignored) > 0 {
 		c.Notices = append(c.Notices, fmt.Sprintf("%s: ignoring keys that chela does not have: %s", c.Path, strings.Join(d.ignored, ", ")))
 	}
+	for key, path := range c.credentialFiles() {
+		c.secrets[key] = readKey(path) // its channel reports a file that cannot be read
+	}
 	c.Known = secret.NewSet(c.secrets)
 	return c, nil
 }
