@@ -21,6 +21,7 @@ import (
 
 	"github.com/chela/chela/channel"
 	"github.com/chela/chela/internal/config"
+	"github.com/chela/chela/internal/netguard"
 	"github.com/chela/chela/internal/text"
 )
 
@@ -60,16 +61,20 @@ func command(name string, params ...string) ircmsg.Message {
 }
 
 // dial connects and signs in. hear gets each PRIVMSG.
-func dial(ctx context.Context, settings config.IRCAccount, hear func(line ircmsg.Message, ownNick string) error) (*conn, error) {
+func dial(ctx context.Context, settings config.IRCAccount, getenv func(string) string, hear func(line ircmsg.Message, ownNick string) error) (*conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, answerTime)
 	defer cancel()
-	connect := (&net.Dialer{}).DialContext
-	if *settings.TLS {
-		connect = (&tls.Dialer{}).DialContext
-	}
-	socket, err := connect(ctx, "tcp", net.JoinHostPort(settings.Host, strconv.Itoa(settings.Port)))
+	socket, err := netguard.Connect(ctx, getenv, net.JoinHostPort(settings.Host, strconv.Itoa(settings.Port)))
 	if err != nil {
 		return nil, channel.Fail(channel.Later, err)
+	}
+	if *settings.TLS {
+		secured := tls.Client(socket, &tls.Config{ServerName: settings.Host})
+		if err := secured.HandshakeContext(ctx); err != nil {
+			socket.Close()
+			return nil, channel.Fail(channel.Later, err)
+		}
+		socket = secured
 	}
 	c := &conn{socket: socket, done: make(chan struct{}), welcomed: make(chan struct{}), ownNick: settings.Nick}
 	go c.read(hear)

@@ -61,12 +61,13 @@ func accounts(cfg *config.Config) []message.Account {
 			return nil, errors.New("set host, and a nick of one word")
 		}
 		err := message.Credential(cfg, &s.Password, s.PasswordFile, getenv("IRC_PASSWORD"))
-		return &client{settings: *s}, err
+		return &client{settings: *s, getenv: cfg.Getenv}, err
 	})
 }
 
 type client struct {
 	settings config.IRCAccount
+	getenv   func(string) string
 	inbox    atomic.Pointer[channel.Inbox]
 
 	mu     sync.Mutex
@@ -207,7 +208,7 @@ func withoutMention(text string, nicks ...string) (rest string, mentioned bool) 
 
 // Check signs in on a connection of its own, and joins nothing.
 func (c *client) Check(ctx context.Context) (string, error) {
-	connection, err := dial(ctx, c.settings, func(ircmsg.Message, string) error { return nil })
+	connection, err := dial(ctx, c.settings, c.getenv, func(ircmsg.Message, string) error { return nil })
 	if err != nil {
 		return "", err
 	}
@@ -225,7 +226,7 @@ func (c *client) connect(ctx context.Context) (*conn, error) {
 	if c.conn != nil && c.conn.alive() {
 		return c.conn, nil
 	}
-	connection, err := dial(ctx, c.settings, c.hear)
+	connection, err := dial(ctx, c.settings, c.getenv, c.hear)
 	if err != nil {
 		return nil, err
 	}
