@@ -165,20 +165,36 @@ func TestTheSocketNeedsTheKey(t *testing.T) {
 	}
 }
 
-func TestNothingGrowsWithCalls(t *testing.T) {
-	u := clitest.New(t, `{gateway: {tools: {allow: ["read"]}}}`)
+func TestNothingGrowsWithCalls(t *testing.T) { staysLevel(t, 10_000) }
+
+// BenchmarkGrowth shows the gateway's process after 200 calls and after 100,000 more, and fails if it has grown.
+func BenchmarkGrowth(b *testing.B) {
+	for b.Loop() {
+		for name, status := range staysLevel(b, 100_000) {
+			b.ReportMetric(float64(status.HeapBytes)/1e6, name+"-heap-MB")
+			b.ReportMetric(float64(status.Goroutines), name+"-goroutines")
+			b.ReportMetric(float64(status.Descriptors), name+"-descriptors")
+		}
+	}
+}
+
+func staysLevel(tb testing.TB, calls int) map[string]daemon.Status {
+	u := clitest.New(tb, `{gateway: {tools: {allow: ["read"]}}}`)
 	u.Put("a.txt", "hello")
 	g := u.Gateway()
 	after := func(calls int) daemon.Status {
 		for range calls {
-			expect(t, 200)(g.Invoke("read", Args{"path": "a.txt"}))
+			if status, body := g.Invoke("read", Args{"path": "a.txt"}); status != 200 {
+				tb.Fatal(status, body)
+			}
 		}
-		status, err := g.Status(t.Context(), daemon.OpStatus)
-		Check(t, err)
+		status, err := g.Status(tb.Context(), daemon.OpStatus)
+		Check(tb, err)
 		return status
 	}
-	before, now := after(200), after(10_000)
+	before, now := after(200), after(calls)
 	if now.Goroutines > before.Goroutines+5 || now.Descriptors > before.Descriptors+3 || now.HeapBytes > before.HeapBytes+1<<20 {
-		t.Errorf("before %+v, after %+v", before, now)
+		tb.Errorf("before %+v, after %+v", before, now)
 	}
+	return map[string]daemon.Status{"first": before, "last": now}
 }
