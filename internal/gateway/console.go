@@ -11,7 +11,6 @@ import (
 	"github.com/chela/chela/internal/app"
 	"github.com/chela/chela/internal/config"
 	"github.com/chela/chela/internal/daemon"
-	"github.com/chela/chela/internal/mcpserver"
 	"github.com/chela/chela/tool"
 )
 
@@ -73,29 +72,17 @@ func (g *gateway) consolePage(next http.HandlerFunc) http.Handler {
 	})
 }
 
-// consoleAPI takes the console's own key, or the gateway's token.
+// consoleAPI takes the console's own key alone. With the gateway's token, which scripts hold too, it would be
+// a way round the deny list of /tools/invoke: diffs show files, undo writes them, and approvals run commands.
 func (g *gateway) consoleAPI(next http.HandlerFunc) http.Handler {
-	byToken := g.loggedIn(next)
 	return g.consolePage(func(w http.ResponseWriter, r *http.Request) {
-		if g.hasConsoleKey(r) {
-			next(w, r)
-		} else {
-			byToken.ServeHTTP(w, r)
+		if !daemon.Same(bearer(r), g.app.Config().ConsoleKey()) { // it is random, so it needs no lockout
+			w.Header().Set("WWW-Authenticate", "Bearer")
+			refuse(w, http.StatusUnauthorized, "unauthorized", "the console needs its own key, which chela gateway console prints")
+			return
 		}
+		next(w, r)
 	})
-}
-
-func (g *gateway) hasConsoleKey(r *http.Request) bool {
-	return daemon.Same(bearer(r), g.app.Config().ConsoleKey())
-}
-
-// consoleTools returns the tools that a request may try. The token, which scripts
-// hold too, must not get round the deny list of /tools/invoke by coming this way.
-func (g *gateway) consoleTools(r *http.Request) mcpserver.Tools {
-	if g.hasConsoleKey(r) {
-		return g.app
-	}
-	return remote{g.app}
 }
 
 // show returns a function that answers with a value or an error, with every secret masked.
@@ -164,5 +151,5 @@ func (g *gateway) tryTool(r *http.Request, request consoleRequest) (any, error) 
 	caller.Approve = func(ctx context.Context, question tool.Request) (tool.Decision, error) {
 		return g.app.Approvals.Wait(ctx, question.ID)
 	}
-	return g.consoleTools(r).Call(r.Context(), caller, request.Tool, request.Args), nil
+	return g.app.Call(r.Context(), caller, request.Tool, request.Args), nil
 }

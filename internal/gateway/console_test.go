@@ -83,12 +83,17 @@ func TestTheConsoleNeedsACredentialAndShowsNoSecret(t *testing.T) {
 	expect(t, 200, "<title>chela")(g.Request("GET", "/", "", "Authorization", ""))
 	expect(t, 401)(g.Request("GET", "/console/api/activity", "", "Authorization", ""))
 	expect(t, 401)(g.Request("POST", "/console/api/changes/1/undo", "{}", "Authorization", "Bearer wrong"))
-	expect(t, 400)(g.Request("POST", "/console/api/changes/0/undo", "{}"))
-	expect(t, 200, "[secret:SOME_API_KEY]", `-n = 1\n+n = 2`)(g.Request("GET", "/console/api/changes/1", ""))
+	for _, path := range []string{"changes/1", "jobs", "overview"} { // the token is kept from files and commands
+		expect(t, 401, "its own key")(g.Request("GET", "/console/api/"+path, ""))
+	}
+	for _, path := range []string{"changes/1/undo", "approvals/1", "pairing/1", "invitation", "call"} {
+		expect(t, 401, "its own key")(g.Request("POST", "/console/api/"+path, "{}"))
+	}
 
 	const read = `{"tool": "read", "args": {"path": "keys.txt"}}`
 	_, key, _ := strings.Cut(strings.TrimSpace(u.OK("gateway", "console")), "#key=")
-	expect(t, 200, "gateway.tools.allow")(g.Request("POST", "/console/api/call", read))
+	expect(t, 400)(g.Request("POST", "/console/api/changes/0/undo", "{}", "Authorization", "Bearer "+key))
+	expect(t, 200, "[secret:SOME_API_KEY]", `-n = 1\n+n = 2`)(g.Request("GET", "/console/api/changes/1", "", "Authorization", "Bearer "+key))
 	expect(t, 200, "n = 2")(g.Request("POST", "/console/api/call", read, "Authorization", "Bearer "+key))
 	expect(t, 401)(g.Request("POST", "/tools/invoke", read, "Authorization", "Bearer "+key))
 	Lacks(t, g.Log(), key)

@@ -22,12 +22,12 @@ const (
 )
 
 // overview is what every page of the console shows.
-func (g *gateway) overview(r *http.Request) (any, error) {
+func (g *gateway) overview(*http.Request) (any, error) {
 	approvals, err := g.app.Approvals.List()
 	entries, pairingErr := g.app.Pairing.List("")
 	return map[string]any{
 		"version": g.record.Version, "startedAtMs": g.record.Started.UnixMilli(), "configProblem": g.app.ConfigProblem(),
-		"approvals": approvals, "allTools": g.hasConsoleKey(r),
+		"approvals":   approvals,
 		"pairing":     slices.DeleteFunc(entries, func(entry pairing.Entry) bool { return entry.Approved }),
 		"runningJobs": len(slices.DeleteFunc(g.app.Jobs.Glances(), func(job shell.Glance) bool { return job.Status != "running" })),
 	}, errors.Join(err, pairingErr)
@@ -57,8 +57,8 @@ func (g *gateway) transcript(r *http.Request) (any, error) {
 
 func (g *gateway) messages(*http.Request) (any, error) { return g.app.Outbox.List(shownRows) }
 
-func (g *gateway) tools(r *http.Request) (any, error) {
-	offered := g.consoleTools(r).Offered(g.app.Caller(tool.DoorHTTP))
+func (g *gateway) tools(*http.Request) (any, error) {
+	offered := g.app.Offered(g.app.Caller(tool.DoorHTTP))
 	definitions := tool.Definitions(offered)
 	for i := range definitions {
 		definitions[i].InputSchema = offered[i].FullSchema()

@@ -35,15 +35,10 @@ async function visit(name, text) {
 
 try {
   await page.goto(origin);
-  await page.getByLabel("Key or token").fill("wrong");
+  await page.getByLabel("Console key").fill(token);
   await press("Sign in");
   await sees("not accepted");
   await look("login");
-  await page.getByLabel("Key or token").fill(token);
-  await press("Sign in");
-  await page.getByRole("link", { name: "Try a tool" }).click();
-  await sees("The token gives the tools");
-  assert.equal(await page.getByRole("option", { name: "exec", exact: true }).count(), 0);
 
   await page.goto(link);
   await sees("exec needs approval");

@@ -5,7 +5,7 @@ const stored = "chela.credential";
 /** The gateway did not accept the credential. */
 export class SignedOut extends Error {}
 
-/** @param {string} credential the console's key or the gateway's token; "" signs out */
+/** @param {string} credential the console's key; "" signs out */
 export function signIn(credential) {
   sessionStorage.setItem(stored, credential);
 }
@@ -27,8 +27,7 @@ export async function ask(path, body) {
     body: JSON.stringify(body),
   });
   const answer = await response.json().catch(() => ({}));
-  if (response.status === 401) throw new SignedOut("That key or token is not accepted.");
-  if (response.status === 429) throw new SignedOut(answer.error?.message);
+  if (response.status === 401) throw new SignedOut("That key is not accepted.");
   if (!response.ok) throw new Error(answer.error?.message ?? `The gateway answered with status ${response.status}.`);
   return answer;
 }

@@ -57,7 +57,7 @@ function showLogin(problem) {
   byId("state").replaceChildren();
   const input = Object.assign(el("input"), { type: "password", required: true, autocomplete: "current-password" });
   const form = el("form", "card padded stack login",
-    el("label", "", el("b", "", "Key or token"), input),
+    el("label", "", el("b", "", "Console key"), input),
     el("p", "soft", "Or open the link that ", el("code", "", "chela gateway console"), " prints."),
     problem && el("p", "problem", problem),
     el("button", "primary", "Sign in"),

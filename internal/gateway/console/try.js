@@ -44,10 +44,8 @@ export function tryPage() {
     element: el("div", "columns even", section("Call", form), section("Result", output)),
     async refresh() {
       if (tools) return;
-      const [offered, overview] = await Promise.all([ask("tools"), ask("overview")]);
-      tools = /** @type {Tool[]} */ (offered);
+      tools = /** @type {Tool[]} */ (await ask("tools"));
       choice.replaceChildren(...tools.map((tool) => new Option(tool.name)));
-      if (!overview.allTools) form.append(el("p", "soft", "The token gives the tools of /tools/invoke. For all, open the link from ", el("code", "", "chela gateway console"), "."));
       showFields();
     },
   };
