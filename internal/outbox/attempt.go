@@ -51,6 +51,10 @@ func (o *Outbox) attempt(route Route, l lane, p progress) (wait time.Duration, e
 		p.giveUpOnPart("no answer was recorded")
 		return 0, false, o.save(p, nil)
 	}
+	if down := o.outage(route, l, p); down != nil {
+		p.setBack(down, o.reason(down), now, false)
+		return 0, false, o.save(p, nil)
+	}
 	var part channel.Part
 	err = o.store.Durable(func(tx *store.Tx) error {
 		if wait, err = pace(tx, route, l, now.UnixMilli()); wait > 0 || err != nil {
@@ -67,17 +71,21 @@ func (o *Outbox) attempt(route Route, l lane, p progress) (wait time.Duration, e
 	}
 	id, failure := Try(o.aborted, func(ctx context.Context) (string, error) { return route.Sender.Send(ctx, part) })
 	if failure == nil {
+		o.suspects.Delete(l.wholeAccount())
 		p.advance(id)
 		return 0, false, o.save(p, nil)
 	}
-	p.setBack(failure, text.Shorten(o.Mask(failure.Error()), 500), now, route.KeyLife > 0)
+	o.suspectOutage(l, failure)
+	p.setBack(failure, o.reason(failure), now, route.KeyLife > 0)
 	return 0, false, o.save(p, func(tx *store.Tx) error {
 		if !failure.AllChats {
 			return nil
 		}
-		return holdUntil(tx, lane{l.channel, l.account, ""}, p.dueMs+headroom(route.AccountRate).Milliseconds())
+		return holdUntil(tx, l.wholeAccount(), p.dueMs+headroom(route.AccountRate).Milliseconds())
 	})
 }
+
+func (o *Outbox) reason(failure error) string { return text.Shorten(o.Mask(failure.Error()), 500) }
 
 func (p *progress) load(tx *store.Tx) (part channel.Part, err error) {
 	var encoded, markup, plain string
@@ -193,7 +201,8 @@ func judge(err error, left bool) *channel.Error {
 	status, answered := errors.AsType[*rest.StatusError](err)
 	_, lost := errors.AsType[*rest.TransportError](err)
 	switch {
-	case answered && status.Status == http.StatusGatewayTimeout: // the service behind the proxy may still have acted
+	case answered && status.Status >= http.StatusInternalServerError && status.Status != http.StatusServiceUnavailable:
+		// Only a 503 says that the request was turned away. Telegram is known to deliver a message and then answer 502.
 		failure.Outcome = channel.Unknown
 	case answered && rest.Temporary(err):
 		failure.Outcome, failure.Wait = channel.Later, status.RetryAfter

@@ -17,6 +17,8 @@ import (
 // lane is one chat's queue.
 type lane struct{ channel, account, to string }
 
+func (l lane) wholeAccount() lane { return lane{l.channel, l.account, ""} }
+
 // wake makes sure that a worker will send a lane's parts.
 func (o *Outbox) wake(l lane) {
 	o.workers.Wake(l, func() (more bool) {

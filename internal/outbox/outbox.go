@@ -74,9 +74,10 @@ type Outbox struct {
 	lockDir string
 	warn    func(string)
 
-	workers workers.Group[lane]
-	mu      sync.Mutex
-	changed chan struct{} // closed and replaced whenever a receipt changes
+	workers  workers.Group[lane]
+	suspects sync.Map // the accounts whose service may be down
+	mu       sync.Mutex
+	changed  chan struct{} // closed and replaced whenever a receipt changes
 	// stopping ends waits, and aborted ends the attempts in flight too.
 	stopping, aborted context.Context
 	stop, abort       context.CancelFunc

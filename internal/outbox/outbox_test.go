@@ -27,6 +27,7 @@ type service struct {
 	attempts []channel.Part
 	times    []time.Duration
 	started  time.Time
+	downFor  time.Duration
 }
 
 func (*service) Resolve(to string) (channel.Address, error) { return channel.Address{To: to}, nil }
@@ -39,6 +40,15 @@ func (s *service) Send(_ context.Context, part channel.Part) (_ string, err erro
 		err, s.failures = s.failures[0], s.failures[1:]
 	}
 	return part.Text, err
+}
+
+var errBadGateway = &rest.StatusError{Status: http.StatusBadGateway}
+
+func (s *service) Check(context.Context) (string, error) {
+	if time.Since(s.started) < s.downFor {
+		return "", errBadGateway
+	}
+	return "bot", nil
 }
 
 type rig struct {
@@ -91,6 +101,17 @@ func TestLostReplyIsRepeatedUnderItsKeyOnlyWhileThatHolds(t *testing.T) {
 	})
 }
 
+func TestAnOutageLeavesOneSendInDoubtAndHoldsTheRest(t *testing.T) {
+	run(t, channel.Description{}, func(r rig) {
+		r.failures, r.downFor = []error{errBadGateway}, time.Hour
+		r.send(outbox.Item{To: "a", Text: "one"}, outbox.Unknown)
+		r.send(outbox.Item{To: "b", Text: "two"}, outbox.Sent)
+		if len(r.attempts) != 2 || r.times[1] < time.Hour {
+			t.Fatalf("got %+v at %v", r.attempts, r.times)
+		}
+	})
+}
+
 func TestRatesAndWaitsAreHonoured(t *testing.T) {
 	rate := func(string) channel.Rate { return channel.Rate{Every: time.Second, Burst: 2} }
 	run(t, channel.Description{ChatRate: rate}, func(r rig) {
@@ -138,7 +159,7 @@ func TestWebhookIsGuardedAndRetried(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		if got <- r.URL.Path + r.Header.Get("Authorization") + r.Header.Get("Idempotency-Key") + string(body); len(got) == 1 {
-			w.WriteHeader(http.StatusServiceUnavailable)
+			w.WriteHeader(http.StatusInternalServerError)
 		}
 	}))
 	defer server.Close()

@@ -2,6 +2,7 @@ package outbox
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"net/url"
 
@@ -41,6 +42,10 @@ func (w webhook) Send(ctx context.Context, part channel.Part) (string, error) {
 	reply, err := (&rest.Client{HTTP: &direct}).Stream(ctx, rest.Request{URL: part.To, Bearer: bearer, Header: header, Body: []byte(part.Text)})
 	if err == nil {
 		reply.Body.Close()
+	}
+	// By the custom of webhooks, a receiver's own 5xx asks for the post again.
+	if status, ok := errors.AsType[*rest.StatusError](err); ok && rest.Temporary(err) && status.Status != http.StatusGatewayTimeout {
+		err = &channel.Error{Outcome: channel.Later, Err: err, Wait: status.RetryAfter}
 	}
 	return "", err
 }

@@ -107,9 +107,9 @@ func verify(t *testing.T, service Service, receipts []outbox.Receipt) {
 	}
 	faults := service.Faults
 	// A kill leaves at most one send in doubt in each chat.
-	if doubtful := faults.Count(DropBefore) + faults.Count(DropAfter) + kills*chats; unknown > doubtful {
+	if doubtful := faults.Count(ErrorAfter) + faults.Count(DropBefore) + faults.Count(DropAfter) + kills*chats; unknown > doubtful {
 		t.Fatalf("%d sends are unknown, but only %d can be", unknown, doubtful)
 	}
 	t.Logf("%d rate limits, %d server errors, %d dropped connections, %d kills: %d marked unknown, of which %d had not arrived",
-		faults.Count(RateLimit), faults.Count(ServerError), faults.Count(DropBefore)+faults.Count(DropAfter), kills, unknown, missing)
+		faults.Count(RateLimit), faults.Count(ServerError)+faults.Count(ErrorAfter), faults.Count(DropBefore)+faults.Count(DropAfter), kills, unknown, missing)
 }

@@ -17,8 +17,10 @@ const (
 	None Fault = iota
 	// RateLimit is the service's own way to say "later".
 	RateLimit
-	// ServerError is a 502 in HTML, from a proxy that did not pass the request on.
+	// ServerError is a 503 in HTML, from a proxy that did not pass the request on.
 	ServerError
+	// ErrorAfter takes the message, and answers 502 all the same.
+	ErrorAfter
 	// DropBefore breaks the connection without taking the message, and DropAfter once it is taken.
 	DropBefore
 	DropAfter
@@ -54,7 +56,7 @@ func (f *Faults) next() (fault Fault) {
 	if len(f.script) > 0 {
 		fault, f.script = f.script[0], f.script[1:]
 	} else if f.random != nil && f.random.IntN(10) == 0 {
-		fault = RateLimit + Fault(f.random.IntN(4))
+		fault = RateLimit + Fault(f.random.IntN(5))
 	}
 	if f.counts == nil {
 		f.counts = map[Fault]int{}
@@ -71,6 +73,9 @@ func (f *Faults) Serve(w http.ResponseWriter, r *http.Request, limited, accept f
 	case RateLimit:
 		limited(w)
 	case ServerError:
+		http.Error(w, "<html><h1>503 Service Unavailable</h1></html>", http.StatusServiceUnavailable)
+	case ErrorAfter:
+		accept(httptest.NewRecorder())
 		http.Error(w, "<html><h1>502 Bad Gateway</h1></html>", http.StatusBadGateway)
 	case DropBefore:
 		panic(http.ErrAbortHandler)

@@ -66,7 +66,7 @@ func (c *call) planOther(ctx context.Context) (runner, error) {
 		if len(files) > 0 {
 			c.File = &files[0]
 		}
-		outcome, err := perform(ctx, action, c.Args, chunk)
+		outcome, err := perform(ctx, action, c.Args, chunk, classOf(c.Action) == reads)
 		if err != nil {
 			return tool.Result{}, fmt.Errorf("%s on %s: %w", c.Action, to.account, err)
 		}
@@ -87,10 +87,13 @@ func (c *call) oneChunk(account *Account, action channel.Action) (markdown.Chunk
 }
 
 // perform runs an action, again if the service puts it off briefly or refuses its markup.
-func perform(ctx context.Context, action channel.Action, given channel.Args, chunk markdown.Chunk) (any, error) {
+func perform(ctx context.Context, action channel.Action, given channel.Args, chunk markdown.Chunk, onlyReads bool) (any, error) {
 	given.Text = chunk.Markup
 	for attempt := 1; ; attempt++ {
 		outcome, failure := outbox.Try(ctx, func(ctx context.Context) (any, error) { return action.Run(ctx, given) })
+		if failure != nil && failure.Outcome == channel.Unknown && onlyReads { // reading twice does no harm
+			failure.Outcome = channel.Later
+		}
 		switch {
 		case failure == nil:
 			return outcome, nil
