@@ -48,6 +48,6 @@ func TestTLSThroughAProxy(t *testing.T) {
 	u.Put(passwordFile, password+"\n")
 	u.OK("call", "message", "action=send", "target=alice", "message=through the tunnel")
 	alice.await("through the tunnel")
-	_, problem := u.Run(1, "call", "message", "action=send", "target=alice", "message="+password)
+	problem, _ := u.Run(1, "call", "message", "action=send", "target=alice", "message="+password)
 	Contains(t, problem, "the secret channels.irc.passwordFile")
 }
