@@ -20,7 +20,7 @@ const maxParallel = 16
 // side by side; any other call waits for those before it and holds up those after it.
 // The error says that the model is going in circles.
 func (t *turn) runCalls(ctx context.Context, reply provider.ModelReply) (stuck error) {
-	writeCalls := t.recordSoon(reply.Message)
+	t.record(reply.Message)
 	for calls := reply.Message.Calls; len(calls) > 0; {
 		batch := calls[:t.independent(calls)]
 		calls = calls[len(batch):]
@@ -30,7 +30,6 @@ func (t *turn) runCalls(ctx context.Context, reply provider.ModelReply) (stuck e
 			aboutSessions = aboutSessions || found.Group == "sessions"
 		}
 		if aboutSessions {
-			writeCalls()
 			t.runner.warn(t.save(sessions.Running, true))
 		}
 		results, codes := make([]provider.ChatMessage, len(batch)), make([]tool.Code, len(batch))
@@ -40,7 +39,6 @@ func (t *turn) runCalls(ctx context.Context, reply provider.ModelReply) (stuck e
 		}
 		results[0], codes[0] = t.runCall(ctx, batch[0], reply)
 		running.Wait()
-		writeCalls()
 		for i, result := range results {
 			warning, err := t.repeats.observe(batch[i], result, codes[i])
 			if err != nil {

@@ -18,9 +18,6 @@ import (
 	"github.com/chela/chela/provider"
 )
 
-// quickCall is how long a call may run before the transcript shows that it was made.
-const quickCall = 8 * time.Millisecond
-
 // turn is a Turn under way. Its goroutine holds the session's lock.
 type turn struct {
 	Turn
@@ -118,6 +115,7 @@ func (t *turn) begin(first letter, fresh bool) error {
 	t.revision = t.id
 	resumable := t.Deliver && !t.resumed && t.Caller.Chat != nil
 	r.host.Store.Later(startTurn, t.key, t.Caller.Agent, encode(t.Caller), encode(t.Caller.Chat), t.Label, resumable, t.id, now())
+	go r.host.Store.Flush() // another process can stop the turn only once this is stored
 	if fresh {
 		return t.take([]letter{first})
 	}
@@ -180,15 +178,6 @@ func (t *turn) take(letters []letter) error {
 func (t *turn) record(message provider.ChatMessage) {
 	t.add(message)
 	t.runner.host.Store.Later(insertMessage, messageRow(t.key, message.Role, message)...)
-}
-
-// recordSoon is record for a message that makes calls. Quick ones end before it is written, so they do not
-// compete with it for the store. The function that it returns writes it now, unless that has happened.
-func (t *turn) recordSoon(message provider.ChatMessage) (write func()) {
-	t.add(message)
-	queue := sync.OnceFunc(func() { t.runner.host.Store.Later(insertMessage, messageRow(t.key, message.Role, message)...) })
-	timer := time.AfterFunc(quickCall, queue)
-	return func() { timer.Stop(); queue() }
 }
 
 func (t *turn) emit(event Event) {

@@ -43,6 +43,9 @@ func (l Log) Add(e Entry) {
 	// Ids follow time, so looking at the two oldest rows on each call keeps the log pruned.
 	l.db.Later(`DELETE FROM calls WHERE id <= (SELECT min(id) FROM calls) + 1 AND (at_ms < ? OR id <= (SELECT max(id) FROM calls) - ?)`,
 		e.At.Add(-keptFor).UnixMilli(), keptCalls)
+	if e.Door == tool.DoorCLI {
+		go l.db.Flush() // the next command may read the log, in another process
+	}
 }
 
 // Last returns the newest limit calls that came after the call with that id, oldest first.

@@ -1,9 +1,17 @@
 package store
 
-import "sync"
+import (
+	"sync"
+	"time"
+)
 
-// maxQueued bounds memory when the disk cannot keep up.
-const maxQueued = 1024
+const (
+	// gatherFor is how long a statement waits for others to share its transaction. One that was
+	// written at once would hold the connection just when the next call needs it.
+	gatherFor = 20 * time.Millisecond
+	// maxQueued bounds memory when the disk cannot keep up.
+	maxQueued = 1024
+)
 
 type statement struct {
 	query string
@@ -18,7 +26,7 @@ type queue struct {
 }
 
 // Later runs a statement in the background, in order with other such statements.
-// It is for records that a call should not wait for.
+// It is for records that a call should not wait for. Whoever reads them calls Flush first.
 func (s *Store) Later(query string, args ...any) {
 	s.later.mu.Lock()
 	s.later.waiting = append(s.later.waiting, statement{query, args})
@@ -26,7 +34,7 @@ func (s *Store) Later(query string, args ...any) {
 	s.later.mu.Unlock()
 	switch {
 	case queued == 1:
-		go s.Flush()
+		time.AfterFunc(gatherFor, s.Flush)
 	case queued >= maxQueued:
 		s.Flush()
 	}

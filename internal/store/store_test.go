@@ -6,6 +6,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
+	"time"
 )
 
 func TestManyOpenOneNewDatabase(t *testing.T) {
@@ -47,4 +49,20 @@ func TestMigrationsRise(t *testing.T) {
 		}
 		last = numberOf(file.Name())
 	}
+}
+
+func TestLaterWritesByItself(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := New(t.TempDir(), func(message string) { t.Error(message) })
+		defer s.Close()
+		for want := 1; want <= 2; want++ {
+			s.Later("INSERT INTO seen_files VALUES (?, '', '', 0)", string(rune('a'+want)))
+			time.Sleep(gatherFor)
+			synctest.Wait()
+			var rows int
+			if _, err := s.Get([]any{&rows}, "SELECT count(*) FROM seen_files"); err != nil || rows != want {
+				t.Errorf("%d rows, want %d: %v", rows, want, err)
+			}
+		}
+	})
 }
