@@ -142,6 +142,7 @@ func (s *section) draft(ctx context.Context, draft *undo.Draft) error {
 		return err
 	}
 	s.stamp = stampOf(raw, stat.Size, stat.Modified)
+	file.FoldCR()
 	splices, err := patch.Place(file, s.Hunks)
 	if err != nil {
 		return tool.Errorf(tool.NotFound, "%w", err)

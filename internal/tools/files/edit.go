@@ -92,6 +92,9 @@ func (f files) edit(ctx context.Context, path workspace.Path, edits []replacemen
 		}
 		stat, _ := draft.Stat(ctx, path) // it has just been read
 		stamp = stampOf(raw, stat.Size, stat.Modified)
+		if !slices.ContainsFunc(edits, func(e replacement) bool { return strings.Contains(e.OldText+e.NewText, "\r") }) {
+			file.FoldCR()
+		}
 		if found, err = match(file, edits); err != nil {
 			return err
 		}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/chela/chela/internal/picture"
 	"github.com/chela/chela/internal/text"
+	"github.com/chela/chela/internal/tools/files/textfile"
 	"github.com/chela/chela/internal/tools/files/undo"
 	"github.com/chela/chela/internal/workspace"
 	"github.com/chela/chela/tool"
@@ -146,7 +147,7 @@ func (r *reading) text(start []byte) (tool.Result, error) {
 			return tool.Result{}, err
 		}
 	}
-	return r.page(encoding.Decode(start), r.noteEncoding(encoding))
+	return r.page(textfile.FoldCR(encoding.Decode(start)), r.noteEncoding(encoding))
 }
 
 // largeText finds the page in the raw bytes, and decodes only that.

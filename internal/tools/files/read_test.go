@@ -162,3 +162,9 @@ func TestOneFileBoundary(t *testing.T) {
 	r.OK("read", Args{"path": r.Path("real/f")}, "inside")
 	r.Fails("read", Args{"path": "loop"}, "loop")
 }
+
+func TestLoneCRsEndLines(t *testing.T) {
+	r := New(t, "")
+	r.Put("f", "a\rb\rc\r")
+	r.OK("read", Args{"path": "f", "offset": 2, "limit": 1}, "b\n", "Lines 2-2 of 3")
+}

@@ -128,7 +128,8 @@ func (w *writing) overwrite(ctx context.Context, draft *undo.Draft) error {
 		return err
 	}
 	asked, _ := text.Detect(nil, w.args.Encoding) // the label has been checked, or will be
-	plain := file.Encoding.Codec == nil && file.Encoding.BOM == "" && !file.Encoding.Guessed && !strings.Contains(file.Text, "\r\n")
+	loneCR := !strings.Contains(w.args.Content, "\r") && file.FoldCR()
+	plain := !loneCR && file.Encoding.Codec == nil && file.Encoding.BOM == "" && !file.Encoding.Guessed && !strings.Contains(file.Text, "\r\n")
 	if plain || w.args.Encoding != "" && asked.Name != file.Encoding.Name || w.args.Encoding == "" && isBinary(raw) {
 		return w.writeAfresh(ctx, draft)
 	}
@@ -165,6 +166,7 @@ func (w *writing) append(ctx context.Context, draft *undo.Draft) error {
 	}
 	content := w.args.Content
 	if !strings.Contains(content, "\r\n") {
+		file.FoldCR()
 		content = strings.ReplaceAll(content, "\n", file.Newline())
 	}
 	encoded, err := file.Encode(content)

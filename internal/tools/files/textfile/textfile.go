@@ -21,6 +21,7 @@ type File struct {
 	Encoding text.Encoding
 	raw      []byte
 	usual    string // the line end that most lines have
+	loneCR   bool   // each LF of Text is a CR in the file
 }
 
 // Splice replaces Text[Start:End].
@@ -40,6 +41,14 @@ func Open(raw []byte, label string) (*File, error) {
 		f.usual = "\r\n"
 	}
 	return f, nil
+}
+
+// FoldCR lets a file whose lines all end in a lone CR be handled as if they ended in LF, and reports whether it is one.
+func (f *File) FoldCR() bool {
+	if folded := FoldCR(f.Text); folded != f.Text {
+		f.Text, f.loneCR = folded, true
+	}
+	return f.loneCR
 }
 
 // Newline returns the line end that most of the file's lines have.
@@ -123,6 +132,9 @@ func (f *File) Encode(added string) (string, error) {
 			}
 			checked[r] = true
 		}
+	}
+	if f.loneCR {
+		added = strings.ReplaceAll(added, "\n", "\r")
 	}
 	return f.Encoding.Encode(added)
 }

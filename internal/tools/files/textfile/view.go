@@ -22,6 +22,14 @@ type shift struct{ from, by int }
 // LF returns s with CRLF line ends as LF.
 func LF(s string) string { return strings.ReplaceAll(s, "\r\n", "\n") }
 
+// FoldCR returns s with LF line ends if it has only lone CRs. Beside an LF, a CR is part of its line.
+func FoldCR(s string) string {
+	if strings.Contains(s, "\n") {
+		return s
+	}
+	return strings.ReplaceAll(s, "\r", "\n")
+}
+
 // Exact folds only line ends.
 func Exact(source string) View {
 	view := View{Text: LF(source)}
