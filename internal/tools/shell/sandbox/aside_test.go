@@ -145,3 +145,17 @@ func TestTheUsersFilesMayLeaveAndComeBack(t *testing.T) {
 	works(r, "rm .git/hooks/pre-push") // git never brings a hook back
 	run(r, fmt.Sprintf(hook, ".git/hooks/pre-push"), "Set aside")
 }
+
+func TestTheWatchEndsWithWhatACommandLeftRunning(t *testing.T) {
+	r := repository(t)
+	run(r, "mkfifo go; (read < go; echo > .git/hooks/late) >/dev/null 2>&1 &", "still running")
+	r.Put("go", "\n")
+	Eventually(t, "the hook is set aside with no further command", func() bool {
+		waiting, _ := r.App.Approvals.List()
+		return len(waiting) == 1
+	})
+	absent(r, ".git/hooks/late")
+	r.Put(".mcp.json", "mine")
+	run(r, "true", ".git/hooks/late")
+	r.Holds(".mcp.json", "mine")
+}

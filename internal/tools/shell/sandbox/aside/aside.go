@@ -22,6 +22,8 @@ const (
 	maxRepositories = 256
 	// clockSlack is how far a file's time may lag behind the clock.
 	clockSlack = 10 * time.Millisecond
+	// maxPause is the longest time between looks at the processes that a command left behind.
+	maxPause = time.Second
 )
 
 // Keeper watches the workspaces in which commands run. Set its fields before the first use.
@@ -84,10 +86,7 @@ func (k *Keeper) Begin(caller tool.Caller, place Place) *Watch {
 		}
 		k.watches[place.Roots[0]] = w
 	}
-	if len(w.lingering) > 0 {
-		w.lingering = slices.DeleteFunc(w.lingering, func(lives func() bool) bool { return !lives() })
-		w.sweep()
-	}
+	w.sweepLingering()
 	w.place, w.caller = place, caller
 	if w.running == 0 && len(w.lingering) == 0 {
 		w.instructions, w.since = marked, time.Now()
@@ -150,11 +149,32 @@ func (w *Watch) End(lives func() bool) (note string) {
 	lingers := lives() // asked first: one that ends during the sweep may have planted after it
 	w.keeper.mu.Lock()
 	defer w.keeper.mu.Unlock()
+	w.lingering = slices.DeleteFunc(w.lingering, func(lives func() bool) bool { return !lives() })
 	if w.running--; lingers {
 		w.lingering = append(w.lingering, lives)
+		go w.outlast(lives)
 	}
 	w.sweep()
 	return w.takeNews()
+}
+
+// outlast sweeps as soon as what a command left behind has ended, so that later changes count as the user's.
+func (w *Watch) outlast(lives func() bool) {
+	for pause := time.Millisecond; lives(); pause = min(2*pause, maxPause) {
+		time.Sleep(pause)
+	}
+	w.keeper.mu.Lock()
+	defer w.keeper.mu.Unlock()
+	if w.running == 0 { // or else that command's end will
+		w.sweepLingering()
+	}
+}
+
+func (w *Watch) sweepLingering() {
+	if len(w.lingering) > 0 {
+		w.lingering = slices.DeleteFunc(w.lingering, func(lives func() bool) bool { return !lives() })
+		w.sweep()
+	}
 }
 
 func (w *Watch) takeNews() string {
@@ -178,6 +198,7 @@ func (k *Keeper) Close() (notes []string) {
 		if w.running > 0 || len(w.lingering) > 0 {
 			w.sweep()
 		}
+		w.lingering = nil
 		if note := w.takeNews(); note != "" {
 			notes = append(notes, note)
 		}
