@@ -44,7 +44,7 @@ func (c *client) actions() map[string]channel.Action {
 			if !strings.Contains(a.UserID, "!") {
 				a.UserID += "!*@*"
 			}
-			return lines{command("MODE", a.Target, "+b", a.UserID)}
+			return lines{command("MODE", a.Target, "+b", strings.TrimSuffix(a.UserID, c.idSuffix))}
 		}),
 		"role-add":    c.role("+"),
 		"role-remove": c.role("-"),

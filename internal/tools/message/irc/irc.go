@@ -46,7 +46,8 @@ func accounts(cfg *config.Config) []message.Account {
 	if section == nil {
 		return nil
 	}
-	return message.AccountsOf(cfg, section.IRCAccount, section.MultiAccount, func(s *config.IRCAccount, getenv func(string) string) (channel.Channel, error) {
+	servers, clients := map[string]bool{}, []*client{}
+	all := message.AccountsOf(cfg, section.IRCAccount, section.MultiAccount, func(s *config.IRCAccount, getenv func(string) string) (channel.Channel, error) {
 		secure := config.Or(s.TLS, getenv("IRC_TLS") != "false" && getenv("IRC_TLS") != "0")
 		port, _ := strconv.Atoi(getenv("IRC_PORT")) // unset is 0
 		s.Host, s.Nick, s.TLS = cmp.Or(s.Host, getenv("IRC_HOST")), cmp.Or(s.Nick, getenv("IRC_NICK")), &secure
@@ -61,13 +62,24 @@ func accounts(cfg *config.Config) []message.Account {
 			return nil, errors.New("set host, and a nick of one word")
 		}
 		err := message.Credential(cfg, &s.Password, s.PasswordFile, getenv("IRC_PASSWORD"))
-		return &client{settings: *s, getenv: cfg.Getenv}, err
+		opened := &client{settings: *s, getenv: cfg.Getenv}
+		servers[fold(s.Host)], clients = true, append(clients, opened)
+		return opened, err
 	})
+	// One nick!user@host may be two people on two networks, and owners are listed for the whole channel.
+	if len(servers) > 1 {
+		for _, each := range clients {
+			each.idSuffix = "@" + fold(each.settings.Host)
+		}
+	}
+	return all
 }
 
 type client struct {
 	settings config.IRCAccount
 	getenv   func(string) string
+	// idSuffix ends each sender's id.
+	idSuffix string
 	inbox    atomic.Pointer[channel.Inbox]
 
 	mu     sync.Mutex
@@ -171,7 +183,7 @@ func (c *client) hear(line ircmsg.Message, ownNick string) error {
 		return nil
 	}
 	// IRC never delivers twice, so any fresh id serves. This one tells a reply whom to address.
-	in := channel.Incoming{ID: line.Nick() + "!" + rand.Text(), SenderID: line.Source, SenderName: line.Nick(), Group: isRoom(to)}
+	in := channel.Incoming{ID: line.Nick() + "!" + rand.Text(), SenderID: line.Source + c.idSuffix, SenderName: line.Nick(), Group: isRoom(to)}
 	switch {
 	case in.Group:
 		in.To = fold(to)

@@ -196,6 +196,19 @@ func TestConversationSurvivesARestartOfTheServer(t *testing.T) {
 	}
 }
 
+func TestAnOwnerOnOneServerIsNoneOnAnother(t *testing.T) {
+	s := newServer(t)
+	model := modeltest.New(t, func(modeltest.Request) modeltest.Answer { return modeltest.Say("at your service") })
+	alice := s.join("alice", "alice")
+	clitest.New(t, "{"+model.Config()+`, commands: {ownerAllowFrom: ["irc:alice!~alice@127.0.0.1@127.0.0.1", "irc:alice!~alice@127.0.0.1"]}, `+
+		s.channel(`accounts: {home: {}, away: {host: "localhost", nick: "lobster"}}`)+"}").Gateway()
+	alice.await(":crab!~chela@127.0.0.1 JOIN")
+	alice.await(":lobster!~chela@127.0.0.1 JOIN")
+	alice.say("PRIVMSG crab :hello\r\nPRIVMSG lobster :hello")
+	Contains(t, alice.await("at your service"), ":crab!")
+	Contains(t, alice.await("alice!~alice@127.0.0.1@localhost"), ":lobster!")
+}
+
 func TestReloadReconnectsUnderTheSameNick(t *testing.T) {
 	s := newServer(t)
 	alice, u := s.join("alice", "alice"), clitest.New(t, "{"+s.channel("")+"}")
