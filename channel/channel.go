@@ -140,11 +140,22 @@ type Inbox interface {
 	Receive(Incoming) error
 }
 
+// Bookmarker is an Inbox that remembers where it stopped, for a service that does not keep undelivered messages.
+type Bookmarker interface {
+	// Bookmarks returns one for each of the chats that were heard from last, up to a limit.
+	Bookmarks(limit int) ([]Bookmark, error)
+}
+
+// Bookmark names the last message that was taken from a chat.
+type Bookmark struct{ To, ID string }
+
 // Incoming is a message that someone wrote, or a button that they pressed.
 type Incoming struct {
 	Address
 	// ID is the same each time that the service delivers this message, and unique in its chat.
 	ID string `json:"id"`
+	// Series names what ID counts within, if that can change for one chat, as when each bot numbers its own messages.
+	Series string `json:"series,omitempty"`
 	// Synthetic says that ID names no message that could be replied to, as with a button.
 	Synthetic bool `json:"synthetic,omitempty"`
 	// Group says that the chat is not a direct one.

@@ -14,6 +14,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -28,6 +29,8 @@ const TelegramToken = "4200:fake-token-of-the-test-bot"
 type Telegram struct {
 	URL    string
 	Faults Faults
+	// Replaced makes it another bot, with the id 4300.
+	Replaced atomic.Bool
 
 	tb       testing.TB
 	mu       sync.Mutex
@@ -137,6 +140,8 @@ func (f *Telegram) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		refuse(w, http.StatusConflict, err.Error(), nil)
 	case err != nil:
 		refuse(w, http.StatusBadRequest, "Bad Request: "+err.Error(), nil)
+	case method == "getMe" && f.Replaced.Load():
+		answer(w, json.RawMessage(`{"id": 4300, "is_bot": true, "username": "lobster_bot"}`))
 	case method == "getUpdates":
 		f.poll(w, r, call)
 	case strings.HasPrefix(method, "send") && method != "sendChatAction":

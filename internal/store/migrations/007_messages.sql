@@ -47,11 +47,12 @@ CREATE TABLE inbox (
   channel    TEXT NOT NULL,
   account    TEXT NOT NULL,
   chat       TEXT NOT NULL,
+  series     TEXT NOT NULL,
   message_id TEXT NOT NULL,
   session    TEXT NOT NULL,
   message    TEXT,                        -- until the agent has it
   at_ms      INTEGER NOT NULL,
-  UNIQUE (channel, account, chat, message_id)
+  UNIQUE (channel, account, chat, series, message_id)
 ) STRICT;
 CREATE INDEX inbox_waiting ON inbox (session, id) WHERE message IS NOT NULL;
 CREATE INDEX inbox_recent ON inbox (session, at_ms);

@@ -76,6 +76,18 @@ func TestRepeatsStartOneTurnEvenAcrossARestart(t *testing.T) {
 	}
 }
 
+func TestAnotherBotsMessagesAreNotTakenForRepeats(t *testing.T) {
+	b := newBot(t, "", owners, echo)
+	gateway := b.Gateway()
+	b.Write(1, 1, "to the old bot")
+	b.Await("1", "to the old bot")
+	gateway.Stop()
+	b.Replaced.Store(true)
+	b.Write(1, 1, "to the new bot")
+	b.Gateway()
+	b.Await("1", "to the new bot")
+}
+
 func TestMessagesInATurnAreKeptThroughACrash(t *testing.T) {
 	var first sync.Once
 	b := newBot(t, "", owners, func(r modeltest.Request) modeltest.Answer {

@@ -32,6 +32,12 @@ func (in *inbox) Connected() {
 	}
 }
 
+func (in *inbox) Bookmarks(limit int) ([]channel.Bookmark, error) {
+	return store.All(in.Store, func(mark *channel.Bookmark) []any { return []any{&mark.To, &mark.ID} },
+		`SELECT chat, message_id FROM inbox WHERE id IN (SELECT max(id) FROM inbox WHERE channel = ? AND account = ? GROUP BY chat)
+		ORDER BY id DESC LIMIT ?`, in.account.Channel, in.account.ID, limit)
+}
+
 func (in *inbox) Receive(message channel.Incoming) error {
 	if err := in.serving.Err(); err != nil {
 		return err
@@ -51,8 +57,8 @@ func (in *inbox) Receive(message channel.Incoming) error {
 			return nil
 		}
 		encoded, _ := json.Marshal(message) // plain values always encode
-		added, err := tx.Exec("INSERT OR IGNORE INTO inbox (channel, account, chat, message_id, session, message, at_ms) VALUES (?, ?, ?, ?, ?, ?, ?)",
-			in.account.Channel, in.account.ID, message.To, message.ID, caller.Session, string(encoded), now.UnixMilli())
+		added, err := tx.Exec("INSERT OR IGNORE INTO inbox (channel, account, chat, series, message_id, session, message, at_ms) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+			in.account.Channel, in.account.ID, message.To, message.Series, message.ID, caller.Session, string(encoded), now.UnixMilli())
 		fresh = added > 0
 		return err
 	})

@@ -1,15 +1,19 @@
 package discord_test
 
 import (
+	"fmt"
+	"net/http"
 	"slices"
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/chela/chela/channel"
 	. "github.com/chela/chela/internal/apptest"
 	"github.com/chela/chela/internal/clitest"
 	"github.com/chela/chela/internal/clitest/channeltest"
+	"github.com/chela/chela/internal/model/modeltest"
 	"github.com/chela/chela/internal/tools/message/discord"
 )
 
@@ -225,4 +229,37 @@ func TestGatewayAnswersOnceAndOnlyInListedChannels(t *testing.T) {
 	if calls := f.Calls("heard"); len(calls) != 2 {
 		t.Fatal(calls)
 	}
+}
+
+func TestWhatWasWrittenWhileTheGatewayWasStoppedIsAnswered(t *testing.T) {
+	t.Parallel()
+	f := newFake(t)
+	history := func(id string, newestFirst ...string) {
+		f.HandleFunc("GET /channels/"+id+"/messages", func(w http.ResponseWriter, _ *http.Request) {
+			fmt.Fprint(w, "["+strings.Join(newestFirst, ",")+"]")
+		})
+	}
+	said := func(id int, in string, age time.Duration, fields string) string {
+		return fmt.Sprintf(`{"id": "%d", "channel_id": %q, "author": {"id": "7"}, "timestamp": %q, %s}`, id, in, time.Now().Add(-age).Format(time.RFC3339), fields)
+	}
+	f.HandleFunc("GET /channels/7/messages", func(w http.ResponseWriter, _ *http.Request) { refuse(w, http.StatusNotFound, 10003, "Unknown Channel") })
+	history("70", said(10, "70", 0, `"content": "missed"`), said(9, "70", 48*time.Hour, `"content": "stale"`), said(1, "70", 0, `"content": "earlier"`))
+	history("11", said(13, "11", 0, `"content": "asked", "mentions": [{"id": "42"}]`), said(12, "11", 0, `"content": "chatter"`))
+	model := modeltest.New(t, func(r modeltest.Request) modeltest.Answer { return modeltest.Say("heard " + r.Last().Text) })
+	u := clitest.New(t, "{"+model.Config()+`, commands: {ownerAllowFrom: ["discord:7"]}, `+f.config(`guilds: {"1": {requireMention: false}}`)+"}")
+	gateway, socket := u.Gateway(), f.ready()
+	write(socket, 2, `"channel_id": "70", "content": "first"`)
+	write(socket, 3, `"channel_id": "11", "guild_id": "1", "content": "second"`)
+	f.Await("first")
+	f.Await("second")
+	gateway.Stop()
+
+	u.Gateway()
+	f.ready()
+	f.Await("missed")
+	f.Await("asked")
+	for _, request := range model.Requests() {
+		Lacks(t, request.Text(), "stale", "earlier", "chatter")
+	}
+	Eventually(t, "the mention is answered in its group", func() bool { return strings.Contains(fmt.Sprint(f.Received("11")), "asked") })
 }

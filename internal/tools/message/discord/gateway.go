@@ -44,6 +44,8 @@ type session struct {
 	sequence atomic.Int64
 	// noContent says that Discord has refused contentIntent.
 	noContent bool
+	// catchUpsLeft counts the tries that remain at reading what was written before the session began.
+	catchUpsLeft int
 	// failedResumes counts the connections since the last one that worked.
 	failedResumes int
 }
@@ -179,10 +181,18 @@ func (b *bot) dispatch(ctx context.Context, e event, socket *wire.Socket, inbox 
 			return fmt.Errorf("the gateway's greeting is unreadable: %w", err)
 		}
 		b.session.id, b.session.url, b.session.botID = ready.ID, ready.URL, ready.User.ID
+		b.session.catchUpsLeft = catchUpTries
 		fallthrough
 	case "RESUMED":
 		b.session.failedResumes = 0
 		b.socket.Store(socket)
+		if b.session.catchUpsLeft > 0 {
+			b.session.catchUpsLeft--
+			if err := b.catchUp(ctx, inbox); err != nil {
+				return err
+			}
+			b.session.catchUpsLeft = 0
+		}
 		inbox.Connected()
 	case "MESSAGE_CREATE":
 		var heard post

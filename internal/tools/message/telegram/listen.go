@@ -129,6 +129,7 @@ func (p *post) place() channel.Incoming {
 
 func (p *post) incoming(me user) channel.Incoming {
 	in := p.place()
+	in.Series = strconv.FormatInt(me.ID, 10) // with another bot's token, a direct chat's ids start again
 	in.ID, in.SenderID, in.SenderName = strconv.FormatInt(p.ID, 10), strconv.FormatInt(p.From.ID, 10), p.From.FirstName
 	if p.SenderChat != nil { // From is then a stand-in that all such posts share
 		in.SenderID, in.SenderName = strconv.FormatInt(p.SenderChat.ID, 10), p.SenderChat.Title
