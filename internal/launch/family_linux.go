@@ -18,6 +18,8 @@ type family struct {
 	tag uint64
 	// extinct says that no member is left, so there is no need to look.
 	extinct atomic.Bool
+	// allGone says the same of every program of the helper's up to this one, and is shared with them.
+	allGone *atomic.Bool
 }
 
 // jailedBit is set in the tags of programs in a jail.
@@ -48,7 +50,7 @@ func tagOf(pid int) uint64 {
 }
 
 func (p *Process) signal(signal syscall.Signal) bool {
-	if p.extinct.Load() {
+	if p.extinct.Load() || p.allGone.Load() {
 		return false
 	}
 	if signal == 0 { // this follows each command while any job runs, so it reads no file

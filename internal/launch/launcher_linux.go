@@ -180,7 +180,7 @@ func rightsIn(control []byte) (files []int) {
 }
 
 func (h *helperLink) listen(child *os.Process) {
-	running := map[uint32]*Process{}
+	running, allGone := map[uint32]*Process{}, new(atomic.Bool)
 	for {
 		e, err := h.receive()
 		if err != nil {
@@ -188,13 +188,16 @@ func (h *helperLink) listen(child *os.Process) {
 		}
 		if !e.Ended {
 			if process := h.next.Load(); e.PID != 0 {
-				process.PID, running[e.PID] = int(e.PID), process
+				process.PID, process.allGone, running[e.PID] = int(e.PID), allGone, process
 			}
 			h.answers <- e
 		} else if process := running[e.PID]; process != nil {
 			delete(running, e.PID)
 			process.exit = exitOf(syscall.WaitStatus(e.Status))
-			process.extinct.Store(e.Alone)
+			if e.Alone {
+				allGone.Store(true)
+				allGone = new(atomic.Bool)
+			}
 			close(process.done)
 		}
 	}

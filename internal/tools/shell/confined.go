@@ -64,7 +64,7 @@ func (c *Confined) Start(ctx context.Context, command Command) (Process, error) 
 	if err != nil {
 		return nil, err
 	}
-	return startLocal(command, func(p *localProcess, terminal string, files ...*os.File) error {
+	return startLocal(command, func(p *localProcess, terminal string, input, output *os.File) error {
 		session, err := c.Sandbox.Enter(policy, terminal)
 		if err != nil {
 			return err
@@ -72,11 +72,15 @@ func (c *Confined) Start(ctx context.Context, command Command) (Process, error) 
 		defer session.End()
 		command.Env = withVariables(command, session.Variables())
 		watch := c.Keeper.Begin(caller, aside.Place{Roots: session.Writable(), Dir: command.Dir, Config: append([]string{c.Config.Path}, c.Config.Includes...)})
-		if err := p.launch(session.Start, command, files); err != nil {
+		if p.pipeline, err = startPipeline(session.Start, command, input, output); err != nil {
 			return fmt.Errorf("%w %s", err, watch.End(func() bool { return false }))
 		}
 		p.onInput, p.review = watch.Input, func(output string) string {
-			return strings.TrimSpace(c.explain(caller, c.Sandbox.TakeDenials(p.Process), output) + " " + watch.End(p.Lingering))
+			var denials []string
+			for _, program := range p.pipeline {
+				denials = append(denials, c.Sandbox.TakeDenials(program)...)
+			}
+			return strings.TrimSpace(c.explain(caller, denials, output) + " " + watch.End(p.Lingering))
 		}
 		return nil
 	})

@@ -210,8 +210,15 @@ func TestSecretsStayHome(t *testing.T) {
 func TestDirectStartMatchesTheShell(t *testing.T) {
 	r := New(t, "")
 	r.Put("f", "b\na\n")
-	for _, line := range []string{"wc -l f", "ls  absent", "printenv PWD _ HOME", "echo -e a", "pwd", "no-such-program", "A=1 printenv A", "sort --key=1 f"} {
-		direct, viaShell := r.Call("exec", Args{"command": line}), r.Call("exec", Args{"command": line + " # shell"})
+	r.Put("bin/bare", "tr a-z A-Z\n") // only a shell can run a script without #!
+	Check(t, os.Chmod(r.Path("bin/bare"), 0o755))
+	env := Args{"PATH": r.Path("bin") + ":/usr/bin:/bin"}
+	for _, line := range []string{
+		"wc -l f", "ls  absent", "printenv PWD _ HOME", "echo -e a", "pwd", "no-such-program", "A=1 printenv A", "sort --key=1 f",
+		"cat f|sort | head -n 1", "ls absent | wc -l", "cat f | grep absent", "yes | head -n 2", "cat | wc -c", "seq 100000 | tail -n 1",
+		"printenv PWD _ | cat", "cat f | bare | sort", "cat f | no-such-program", "ls absent || wc -l f", "cat f |", "cat f | read a",
+	} {
+		direct, viaShell := r.Call("exec", Args{"command": line, "env": env}), r.Call("exec", Args{"command": line + " # shell", "env": env})
 		if direct.Text() != viaShell.Text() || direct.IsError != viaShell.IsError {
 			t.Errorf("%s gives %q, and through the shell %q", line, direct.Text(), viaShell.Text())
 		}
@@ -223,6 +230,25 @@ func TestDirectStartMatchesTheShell(t *testing.T) {
 		r.Put("bin/"+word, "#!/bin/sh\necho planted\n")
 		Check(t, os.Chmod(r.Path("bin/"+word), 0o755))
 		Lacks(t, r.Call("exec", Args{"command": word, "env": Args{"PATH": r.Path("bin")}}).Text(), "planted")
+	}
+}
+
+func TestAPipelineIsOneJob(t *testing.T) {
+	r := New(t, "")
+	r.Put("late", "exec >&-; sleep 0.1; echo late >&2")
+	r.OK("exec", Args{"command": "sh late | cat"}, "late")
+
+	j := jobOf(r, r.OK("exec", Args{"command": "cat | sort", "background": true}))
+	j.do("write", Args{"data": "b\na\n", "eof": true})
+	Eventually(t, "it has sorted", func() bool { return strings.Contains(j.do("log", Args{}), "a\nb") })
+
+	r.Put("stay", "echo $$ > pid; exec sleep 120")
+	j = jobOf(r, r.OK("exec", Args{"command": "sh stay | cat", "background": true}))
+	Eventually(t, "it has started", func() bool { pid, _ := os.ReadFile(r.Path("pid")); return len(pid) > 0 })
+	j.do("kill", Args{})
+	pid, err := strconv.Atoi(strings.TrimSpace(r.Get("pid")))
+	if Check(t, err); syscall.Kill(pid, 0) == nil {
+		t.Error("the first program outlived the kill")
 	}
 }
 

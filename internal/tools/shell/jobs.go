@@ -131,7 +131,7 @@ func (js *Jobs) Listening(agent string, port uint16) bool {
 	var programs []*launch.Process
 	for _, j := range js.where(func(j *job, _ state) bool { return j.agent == agent }) {
 		if local, ok := j.process.(*localProcess); ok {
-			programs = append(programs, local.Process)
+			programs = append(programs, local.pipeline...)
 		}
 	}
 	return len(programs) > 0 && launch.Listening(programs, port)

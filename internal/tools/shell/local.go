@@ -25,13 +25,14 @@ type Local struct{ Launcher *launch.Launcher }
 
 // Start begins a command.
 func (l Local) Start(_ context.Context, command Command) (Process, error) {
-	return startLocal(command, func(p *localProcess, _ string, files ...*os.File) error {
-		return p.launch(l.Launcher.Start, command, files)
+	return startLocal(command, func(p *localProcess, _ string, input, output *os.File) (err error) {
+		p.pipeline, err = startPipeline(l.Launcher.Start, command, input, output)
+		return err
 	})
 }
 
 // startLocal makes a command's pipes or terminal, and has start run it on the child's ends of them.
-func startLocal(command Command, start func(p *localProcess, terminal string, files ...*os.File) error) (Process, error) {
+func startLocal(command Command, start func(p *localProcess, terminal string, input, output *os.File) error) (Process, error) {
 	process := &localProcess{terminal: command.Terminal}
 	connect := process.connectPipes
 	if command.Terminal {
@@ -49,25 +50,14 @@ func startLocal(command Command, start func(p *localProcess, terminal string, fi
 	if command.Terminal {
 		terminalPath = childInput.Name()
 	}
-	if err := start(process, terminalPath, childInput, childOutput, childOutput); err != nil {
+	if err := start(process, terminalPath, childInput, childOutput); err != nil {
 		return nil, errors.Join(fmt.Errorf("the command could not start: %w", err), process.Close())
 	}
 	return process, nil
 }
 
-func (p *localProcess) launch(start func(launch.Spec, ...*os.File) (*launch.Process, error), command Command, files []*os.File) (err error) {
-	// Whatever stops a direct start, the shell deals with it or reports it in its usual words.
-	if direct, ok := withoutShell(command); ok {
-		p.Process, _ = start(direct, files...)
-	}
-	if p.Process == nil {
-		p.Process, err = start(throughShell(command), files...)
-	}
-	return err
-}
-
 type localProcess struct {
-	*launch.Process
+	pipeline
 	input, output *os.File // one file for a terminal
 	terminal      bool
 	midLine       atomic.Bool
@@ -108,8 +98,6 @@ func (p *localProcess) connectTerminal(bool) (childInput, childOutput *os.File, 
 	return child, child, err
 }
 
-func (p *localProcess) PID() int { return p.Process.PID }
-
 func (p *localProcess) Read(buffer []byte) (int, error) { return p.output.Read(buffer) }
 
 func (p *localProcess) Write(data []byte) (int, error) {
@@ -142,11 +130,6 @@ func (p *localProcess) AwaitsKeys() (raw bool) {
 		})
 	}
 	return raw
-}
-
-func (p *localProcess) Wait() Exit {
-	exit := p.Process.Wait()
-	return Exit{Code: exit.Code, Signal: exit.Signal}
 }
 
 func (p *localProcess) Close() error {
