@@ -11,14 +11,14 @@ type args struct {
 	Action    string `json:"action" enum:"open,navigate,snapshot,act,text,screenshot,tabs,focus,close,dialog,upload,download,console,pdf,status,start,stop,profiles,doctor,waitfordownload"`
 	TargetURL string `json:"targetUrl,omitempty" jsonschema:"open, navigate"`
 	step
-	Actions []step `json:"actions,omitempty" arg:"private" jsonschema:"batch: acts, each with kind and its fields"`
+	Actions []step `json:"actions,omitempty" arg:"private" jsonschema:"batch: a list of acts"`
 	Request *batch `json:"request,omitempty" arg:"hidden,private" jsonschema:"The act, in place of the top-level fields"`
 
 	Offset      int      `json:"offset,omitempty" jsonschema:"Continues a snapshot or text"`
 	Interactive bool     `json:"interactive,omitempty" jsonschema:"snapshot: only controls"`
 	URLs        bool     `json:"urls,omitempty" jsonschema:"snapshot: show links' URLs"`
 	FullPage    bool     `json:"fullPage,omitempty"`
-	Accept      *bool    `json:"accept,omitempty" jsonschema:"dialog: answers the open one, else the next"`
+	Accept      *bool    `json:"accept,omitempty" jsonschema:"dialog: the open one, else the next"`
 	PromptText  string   `json:"promptText,omitempty" arg:"private"`
 	Paths       []string `json:"paths,omitempty" jsonschema:"upload"`
 
@@ -56,7 +56,7 @@ type step struct {
 	Fields   []field  `json:"fields,omitempty" arg:"private" jsonschema:"fill"`
 	StartRef string   `json:"startRef,omitempty"`
 	EndRef   string   `json:"endRef,omitempty"`
-	Fn       string   `json:"fn,omitempty" jsonschema:"evaluate, wait: JavaScript; a function gets ref's element"`
+	Fn       string   `json:"fn,omitempty" jsonschema:"evaluate, wait: JavaScript; gets ref's element"`
 	TimeMs   int      `json:"timeMs,omitempty"`
 	X        float64  `json:"x,omitempty"`
 	Y        float64  `json:"y,omitempty"`

@@ -31,12 +31,14 @@ const (
 )
 
 // switches leave the proxy as the only way out, and stop Chromium's own traffic and prompts.
+// Services that have no off switch are pointed at what Chromium itself refuses to fetch, such as port 9.
 const switches = `--remote-debugging-pipe --no-startup-window --no-first-run --no-default-browser-check
 	--proxy-bypass-list=<-loopback> --disable-quic --force-webrtc-ip-handling-policy=disable_non_proxied_udp
 	--webrtc-ip-handling-policy=disable_non_proxied_udp --disable-background-networking --disable-component-update --disable-sync
 	--disable-default-apps --disable-extensions --disable-component-extensions-with-background-pages --disable-breakpad
-	--component-updater=url-source=about:blank --disable-domain-reliability --no-pings --disable-popup-blocking --disable-dev-shm-usage --disable-back-forward-cache
+	--disable-domain-reliability --no-pings --disable-popup-blocking --disable-dev-shm-usage --disable-back-forward-cache
 	--disable-background-timer-throttling --disable-backgrounding-occluded-windows --disable-renderer-backgrounding
+	--component-updater=url-source=about:blank --gaia-url=https://localhost:9 --gcm-checkin-url=about:blank
 	--password-store=basic --use-mock-keychain --mute-audio --hide-crash-restore-bubble --allow-pre-commit-input
 	--disable-features=Translate,OptimizationHints,MediaRouter,AutofillServerCommunication,NetworkTimeServiceQuerying,HttpsUpgrades,PaintHolding,AimEnabled,PreconnectToSearch,InitialWebUI,WebUIOmniboxPopup,WebUIOmniboxAimPopup`
 

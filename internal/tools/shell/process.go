@@ -26,13 +26,13 @@ type processArgs struct {
 	Action    string   `json:"action" enum:"list,poll,log,write,send-keys,submit,paste,kill,clear,remove"`
 	SessionID string   `json:"sessionId,omitempty"`
 	Timeout   float64  `json:"timeout,omitempty" alias:"timeoutMs" jsonschema:"Milliseconds to wait for exit, until or quietMs"`
-	Until     string   `json:"until,omitempty" jsonschema:"Wait for this text or regexp in the output since the last input"`
+	Until     string   `json:"until,omitempty" jsonschema:"Wait for this text or regexp since the last input"`
 	QuietMs   float64  `json:"quietMs,omitempty" jsonschema:"Wait for this much silence"`
 	Data      string   `json:"data,omitempty" arg:"private" jsonschema:"write, submit: text; submit adds Enter"`
 	EOF       bool     `json:"eof,omitempty" jsonschema:"write: then end the input"`
 	Literal   string   `json:"literal,omitempty" arg:"private" jsonschema:"send-keys: text, sent before hex and keys"`
 	Hex       []string `json:"hex,omitempty" arg:"private" jsonschema:"send-keys: bytes"`
-	Keys      []string `json:"keys,omitempty" arg:"private" jsonschema:"send-keys: such as enter, esc, up, f5, C-c, M-x"`
+	Keys      []string `json:"keys,omitempty" arg:"private" jsonschema:"send-keys: enter, esc, up, f5, C-c, M-x"`
 	Text      string   `json:"text,omitempty" arg:"private" jsonschema:"paste"`
 	Bracketed *bool    `json:"bracketed,omitempty" jsonschema:"paste: default, if the program asks"`
 	Offset    *int     `json:"offset,omitempty" jsonschema:"log: first line, from 0; default, the end"`
@@ -44,7 +44,7 @@ type processArgs struct {
 func (s shell) processTool() tool.Tool {
 	spec := tool.Spec{
 		Name: "process", Group: group, Destructive: true, OpenWorld: true,
-		Doc: "Manage exec's jobs. poll returns new output, or a terminal's screen, and can wait. The input actions return it once it settles. log reads earlier output.",
+		Doc: "Manage exec's jobs. poll returns new output, or a terminal's screen, and can wait. Input returns it once it settles. log reads earlier output.",
 	}
 	return tool.New(spec, s.process)
 }
