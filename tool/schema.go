@@ -75,8 +75,9 @@ func schemaOf(t reflect.Type) *Schema {
 }
 
 func propertiesOf(t reflect.Type) []Property {
-	var properties []Property
-	for _, field := range reflect.VisibleFields(t) {
+	fields := reflect.VisibleFields(t)
+	properties := slices.Grow([]Property(nil), len(fields))
+	for _, field := range fields {
 		name, options, _ := strings.Cut(field.Tag.Get("json"), ",")
 		if field.Anonymous || !field.IsExported() || name == "-" {
 			continue
@@ -91,13 +92,14 @@ func propertiesOf(t reflect.Type) []Property {
 		} else {
 			schema.Enum = tagList(field, "enum")
 		}
+		flags := tagList(field, "arg")
 		properties = append(properties, Property{
 			Name:      name,
 			Schema:    schema,
 			Required:  !strings.Contains(options, "omit"),
 			Aliases:   tagList(field, "alias"),
-			Hidden:    slices.Contains(tagList(field, "arg"), "hidden"),
-			Private:   slices.Contains(tagList(field, "arg"), "private"),
+			Hidden:    slices.Contains(flags, "hidden"),
+			Private:   slices.Contains(flags, "private"),
 			KeepEmpty: field.Type.Kind() == reflect.Pointer,
 		})
 	}
@@ -134,7 +136,7 @@ const maxHiddenMembers = 15
 func (s *Schema) withoutHidden() *Schema {
 	shown := *s
 	shown.Enum = slices.Clone(s.Enum)
-	shown.Properties = nil
+	shown.Properties = slices.Grow([]Property(nil), len(s.Properties))
 	if s.Items != nil {
 		shown.Items = s.Items.withoutHidden()
 	}

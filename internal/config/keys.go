@@ -19,8 +19,9 @@ type Key struct {
 
 // KeysOf lists the keys of a section's struct type.
 func KeysOf(section reflect.Type) []Key {
-	var keys []Key
-	for _, field := range reflect.VisibleFields(section) {
+	fields := reflect.VisibleFields(section)
+	keys := make([]Key, 0, len(fields))
+	for _, field := range fields {
 		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
 		if name == "" || name == "-" {
 			continue
