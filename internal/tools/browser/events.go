@@ -27,9 +27,12 @@ type event struct {
 		Name, UniqueID string
 		AuxData        struct{ FrameID string }
 	}
-	ReceivedBytes    float64
-	BackendNodeID    int
-	TargetInfo       struct{ TargetID, Type, URL, Title, OpenerID string }
+	ReceivedBytes float64
+	BackendNodeID int
+	TargetInfo    struct {
+		TargetID, Type, URL, Title, OpenerID string
+		CanAccessOpener                      bool
+	}
 	Request          struct{ URL string }
 	Response         struct{ Status int }
 	Entry            struct{ Level, Text, URL string }
@@ -125,14 +128,14 @@ func (t *tab) handleEvent(raw cdp.Event, e event) {
 	case "Page.frameRequestedNavigation", "Page.frameStartedLoading":
 		if e.Disposition == "" || e.Disposition == "currentTab" {
 			t.pending[e.FrameID] = time.Now()
-			t.parsing = t.parsing || main
+			t.parsing, t.awaitsServer = t.parsing || main, t.awaitsServer || main
 		}
 	case "Page.frameStoppedLoading", "Page.navigatedWithinDocument", "Page.frameDetached":
 		delete(t.pending, e.FrameID)
-		t.parsing = t.parsing && !main
+		t.parsing, t.awaitsServer = t.parsing && !main, t.awaitsServer && !main
 	case "Page.lifecycleEvent":
 		if main && e.Name == "init" {
-			t.reached = nil
+			t.reached, t.awaitsServer = nil, false
 		}
 		if main {
 			t.reached = append(t.reached, strings.ToLower(e.Name))
@@ -186,7 +189,11 @@ func (t *tab) dialogOpened(e event) {
 	}
 	if answer == nil {
 		t.dialog = shown
-		t.interrupt(errDialog)
+		for _, other := range t.browser.tabs {
+			if other.family == t.family {
+				other.interrupt(errDialog)
+			}
+		}
 		return
 	}
 	t.browser.tell("The %s was %s.", shown, cmp.Or(map[any]string{true: "accepted"}[answer["accept"]], "dismissed"))

@@ -192,12 +192,16 @@ func (t *tab) framesFor(of target) []*frame {
 	return nil
 }
 
+func (c *call) actionTimeout() time.Duration {
+	return cmp.Or(time.Duration(c.cfg.Browser.ActionTimeoutMs)*time.Millisecond, actionTimeout)
+}
+
 // withElement calls try with an element's frame, again and again while the page script says to wait.
 func (c *call) withElement(ctx context.Context, s step, of target, try func(*frame) error) error {
 	if of.String() == "" {
 		return tool.Errorf(tool.Invalid, "%s needs ref or selector", cmp.Or(s.Kind, c.args.Action))
 	}
-	limit := s.timeout(cmp.Or(time.Duration(c.cfg.Browser.ActionTimeoutMs)*time.Millisecond, actionTimeout))
+	limit := s.timeout(c.actionTimeout())
 	for deadline := time.Now().Add(limit); ; time.Sleep(retryPause) {
 		obstacle := "stale"
 		for _, f := range c.tab.framesFor(of) {

@@ -113,6 +113,10 @@ func (c *call) load(ctx context.Context, address string) error {
 	if err != nil {
 		return err
 	}
+	if t.stuck(ctx, leavePatience) { // it would hold up the next page of its site
+		t.stopScript(ctx)
+	}
+	go t.watch(ctx, c.longestScript())
 	limit, began := c.args.timeout(pageTimeout), time.Now()
 	loading, cancel := context.WithTimeoutCause(ctx, limit, tool.Errorf(tool.Timeout, "%s did not answer within %s", address, limit))
 	defer cancel()

@@ -15,6 +15,8 @@
   const closedRoots = new WeakMap();
   let nextRef = 0;
   let showUrls = false;
+  /** What the last snapshot showed, without its roles and marks: the running text, then controls' names and values. */
+  let [shownText, shownNames] = ["", ""];
   /** @type {WeakRef<Element>[]} Elements that may hide a closed shadow root, which only the protocol can open. */
   let suspects = [];
   /** @type {WeakSet<Element>} */
@@ -91,14 +93,22 @@
   /** @param {Element} element */
   const isDisabled = (element) => element.matches(":disabled") || !!element.closest("[aria-disabled=true]");
 
+  /** The checkbox or radio button that a label is drawn in place of. @param {Element} element */
+  function hiddenBoxOf(element) {
+    const box = element instanceof HTMLLabelElement ? element.control : null;
+    return box instanceof HTMLInputElement && /^(checkbox|radio)$/.test(box.type) && !box.checkVisibility({ visibilityProperty: true }) ? box : undefined;
+  }
+
   /** @param {Element} element */
   function stateOf(element) {
     let state = isDisabled(element) ? " [disabled]" : "";
     for (const name of ["checked", "expanded", "selected", "pressed", "invalid"]) {
       if (element.getAttribute(`aria-${name}`) === "true") state += ` [${name}]`;
     }
+    if (element.hasAttribute("aria-valuenow")) state += `: ${quoted(element.getAttribute("aria-valuetext") ?? element.getAttribute("aria-valuenow") ?? "")}`;
+    if (hiddenBoxOf(element)?.checked) state += " [checked]";
     if (element instanceof HTMLSelectElement) {
-      const others = [...element.options].filter((option) => !option.selected).map((option) => tidy(option.label));
+      const others = [...element.options].filter((option) => !option.selected && !isDisabled(option)).map((option) => tidy(option.label));
       const more = others.length > 20 ? `, ${others.length - 20} more` : "";
       return `${state}: ${[...element.selectedOptions].map((option) => quoted(tidy(option.label)))} (or ${others.slice(0, 20).join(", ")}${more})`;
     }
@@ -144,12 +154,14 @@
     const shown = style.visibility === "visible";
     for (const child of childrenOf(element)) {
       if (child instanceof Element) visit(child, flow, inControl, style);
-      else if (shown && child.nodeType === Node.TEXT_NODE && element.localName === "pre") {
-        for (const [i, text] of (child.nodeValue ?? "").split("\n").entries()) {
+      else if (shown && child instanceof Text) {
+        shownText += child.data;
+        const keepsLines = child.data.includes("\n") && style.whiteSpace.startsWith("pre");
+        for (const [i, text] of (keepsLines ? child.data.split("\n") : [child.data]).entries()) {
           if (i > 0) flow.flush();
           flow.text += text;
         }
-      } else if (shown && child.nodeType === Node.TEXT_NODE) flow.text += child.nodeValue;
+      }
     }
   }
 
@@ -168,10 +180,11 @@
     const display = style.display;
     if (display === "none" || element.hasAttribute("inert")) return;
     suspect(element);
-    let role = style.visibility === "visible" ? roleOf(element) : "";
+    let role = style.visibility === "visible" ? hiddenBoxOf(element)?.type ?? roleOf(element) : "";
     const pointer = style.cursor === "pointer" && outer?.cursor !== "pointer" && !(element instanceof HTMLLabelElement && element.control?.checkVisibility());
-    const scripted = element.hasAttribute("onclick") || element.getAttribute("draggable") === "true" || element.hasAttribute("ondrop") || element.getAttribute("tabindex") === "0";
-    if (!inControl && !controls.has(role) && role !== "file" && role !== "iframe" && (pointer || scripted) && style.visibility === "visible") role = "clickable";
+    const scripted = element.getAttribute("draggable") === "true" || element.hasAttribute("ondrop") || element.getAttribute("tabindex") === "0";
+    const takesInput = element.hasAttribute("onclick") || !inControl && (pointer || scripted);
+    if (takesInput && !controls.has(role) && role !== "file" && role !== "iframe" && style.visibility === "visible") role = "clickable";
 
     if (role === "img" || element.localName === "svg" && role !== "clickable") {
       const name = labelOf(element) || tidy(element.querySelector("title")?.textContent);
@@ -180,9 +193,12 @@
     } else if (role === "heading" || groups.has(role)) {
       flow.add(describeGroup(element, role, linesIn(element, inControl, style), inControl));
     } else if (role) {
-      flow.add([describeControl(element, role, linesIn(element, role !== "listbox", style))]);
+      // A list, or a pane that merely takes the focus or a drop, holds controls of its own.
+      const holdsControls = role === "listbox" || role === "clickable" && !pointer;
+      flow.add([describeControl(element, role, linesIn(element, !holdsControls, style))]);
     } else if (display === "table-cell") {
-      flow.text += " | ";
+      // An empty first cell is marked, or the rest would seem to belong one column to the left.
+      flow.text += element.previousElementSibling || element.firstElementChild || tidy(element.textContent) ? " | " : " | ·";
       visitChildren(element, flow, inControl, style);
     } else {
       const block = element.localName === "br" || !display.startsWith("inline") && display !== "contents";
@@ -210,6 +226,7 @@
     const short = content.length <= 200;
     const name = label || (short && !editable && content) || tidy(element.getAttribute("placeholder") || element.getAttribute("title"));
     const own = ref(element);
+    shownNames += `\0${name}\0${element.matches("textarea,select,input:not([type=password])") ? /** @type {HTMLInputElement} */ (element).value : ""}`;
     const hint = !name && !children.length && role === "link" && !showUrls ? ` ${element.getAttribute("href")?.slice(0, 80)}` : "";
     const said = content && name.toLowerCase().includes(content.toLowerCase());
     return { text: `${role}${name ? " " + quoted(name) : ""} [ref=${own}]${stateOf(element)}${hint}`, ref: own, frame: role === "iframe", children: said ? [] : children };
@@ -292,10 +309,18 @@
     /** @param {ShadowRoot} root */
     adopt: (root) => void closedRoots.set(root.host, root),
 
-    /** @param {Target & {firstRef: number, urls: boolean}} options */
+    /** @param {Target & {firstRef: number, lastKept: number, urls: boolean}} options */
     snapshot(options) {
-      [nextRef, showUrls] = [options.firstRef, options.urls];
+      // A snapshot whose reply came too late gave out refs that nobody saw, and that other elements may have by now.
+      for (const [name, held] of nextRef > options.lastKept + 1 ? elementOf : []) {
+        if (Number(name.slice(1)) <= options.lastKept) continue;
+        elementOf.delete(name);
+        const element = held.deref();
+        if (element) refOf.delete(element);
+      }
+      [nextRef, showUrls, shownText, shownNames] = [options.firstRef, options.urls, "", ""];
       const flow = new Flow();
+      if (document.contentType === "application/pdf") flow.text = "(A PDF file. Action download with this targetUrl saves it, for read.)";
       const start = options.ref || options.selector ? find(options) : document.body ?? document.documentElement;
       if (start) visit(start, flow, false);
       flow.flush();
@@ -312,6 +337,12 @@
       for (const line of flow.lines) write(line, "");
       return { text: lines.join("\n").toWellFormed(), frames, nextRef, suspects: suspects.length, title: document.title, url: location.href, document: performance.timeOrigin };
     },
+
+    /** Reports whether the last snapshot showed a text, however that is spaced. @param {string} text */
+    showed: (text) => (shownText + shownNames).replace(/\s/g, "").includes(text.replace(/\s/g, "")),
+
+    /** Downloads the document itself. */
+    save: () => Object.assign(document.createElementNS("http://www.w3.org/1999/xhtml", "a"), { href: location.href, download: "" }).click(),
 
     /** Scrolls to an element and gives the point at which it takes a click. @param {Target & {any?: boolean}} target */
     async point(target) {
@@ -359,8 +390,10 @@
       if (element instanceof HTMLLabelElement && element.control) element = element.control;
       const role = roleOf(element);
       if (role === "checkbox" || role === "radio" || role === "switch") {
-        const checked = element.matches(":checked,[aria-checked=true]");
-        return checked === /^(true|1|on|yes|checked)$/i.test(field.value) ? "" : "click";
+        const wanted = /^(true|1|on|yes|checked)$/i.test(field.value);
+        if (!wanted && !/^(false|0|off|no|unchecked|)$/i.test(field.value)) throw new Error(`a ${role} takes true or false`);
+        if (!wanted && role === "radio" && element.matches(":checked")) throw new Error("a radio button is cleared by choosing another");
+        return wanted === element.matches(":checked,[aria-checked=true]") ? "" : "click";
       }
       if (element instanceof HTMLSelectElement) return this.select({ ...field, values: [field.value] });
       checkUsable(element);
@@ -370,6 +403,7 @@
         announce(element);
         return "";
       }
+      if (element.matches("input[type=number]") && Number.isNaN(Number(field.value))) throw new Error("that is no value for a field of type number");
       if (!element.matches(":read-write")) throw new Error("it does not take text");
       /** @type {HTMLElement} */ (element).focus();
       if (/** @type {Document} */ (element.getRootNode()).activeElement?.contains(element) !== true) throw new Error("wait:it cannot get the focus");
@@ -390,8 +424,10 @@
       const chosen = choice.values.map((value) => {
         const option = options.find((each) => each.value === value) ?? options.find((each) => tidy(each.label) === tidy(value));
         if (!option) throw new Error(`it has no option ${quoted(value)}; it has ${options.slice(0, 300).map((each) => tidy(each.label)).join(", ")}`);
+        if (isDisabled(option)) throw new Error(`its option ${quoted(value)} is disabled`);
         return option;
       });
+      if (chosen.length !== 1 && !element.multiple) throw new Error("it takes exactly one of values");
       for (const option of options) option.selected = chosen.includes(option);
       announce(element);
       return "";

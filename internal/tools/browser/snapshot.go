@@ -57,12 +57,13 @@ func (f *frame) snapshot(ctx context.Context, of target, urls bool) (taken frame
 	service := f.tab.browser.service
 	for range maxShadowDepth {
 		first := service.lastRef.Load() + 1
-		err = f.run(ctx, "snapshot", cdp.Params{"ref": of.Ref, "selector": of.Selector, "urls": urls, "firstRef": first}, &taken)
+		err = f.run(ctx, "snapshot", cdp.Params{"ref": of.Ref, "selector": of.Selector, "urls": urls, "firstRef": first, "lastKept": f.tab.lastKept[f.id]}, &taken)
 		if err != nil {
 			return taken, err
 		}
 		if taken.NextRef > first {
 			service.lastRef.Add(taken.NextRef - first)
+			f.tab.lastKept[f.id] = taken.NextRef - 1
 			f.tab.owners = append(f.tab.owners[max(0, len(f.tab.owners)-maxOwners):], refRange{first, taken.NextRef - 1, f})
 		}
 		if taken.Suspects == 0 || !f.openClosedRoots(ctx) {

@@ -27,6 +27,8 @@ var (
 type tab struct {
 	browser             *instance
 	id, session, handle string
+	// family is the same for tabs that can script each other. They share a thread, so a dialog in one stops them all.
+	family string
 
 	// Events change these, under the browser's lock.
 	url, title, label string
@@ -34,6 +36,7 @@ type tab struct {
 	ready, announced  bool
 	crashed           bool
 	parsed            string               // the loader of the last document that was parsed
+	awaitsServer      bool                 // a navigation has had no reply yet
 	parsing           bool                 // a new document is on its way
 	reached           []string             // the load states of the present one
 	pending           map[string]time.Time // frames and requests that are loading
@@ -46,14 +49,20 @@ type tab struct {
 	interrupt         context.CancelCauseFunc
 
 	// Only calls use these.
-	seen   *view
-	owners []refRange
+	seen     *view
+	owners   []refRange
+	lastKept map[string]int64 // by frame: the last ref that a snapshot brought back
 }
 
 type consoleMessage struct{ level, text string }
 
 func newTab(b *instance, e event) *tab {
+	family := e.TargetInfo.TargetID
+	if e.TargetInfo.CanAccessOpener && b.tabBy(e.TargetInfo.OpenerID) != nil {
+		family = b.tabBy(e.TargetInfo.OpenerID).family
+	}
 	return &tab{
+		family: family, lastKept: map[string]int64{},
 		browser: b, id: e.TargetInfo.TargetID, session: e.SessionID, handle: fmt.Sprint("t", b.service.lastTab.Add(1)),
 		url: e.TargetInfo.URL, title: e.TargetInfo.Title, announced: e.TargetInfo.OpenerID == "",
 		pending: map[string]time.Time{}, worlds: map[string]world{}, interrupt: func(error) {},
@@ -74,7 +83,7 @@ func (t *tab) use(ctx context.Context) (_ context.Context, stop func(), err erro
 	t.browser.update(func() {
 		t.interrupt = interrupt
 		switch scheme, _, _ := strings.Cut(t.url, ":"); {
-		case t.dialog != "":
+		case slices.ContainsFunc(t.browser.tabs, func(other *tab) bool { return other.family == t.family && other.dialog != "" }):
 			err = tool.Errorf(tool.Conflict, "nothing was done: a dialog is open")
 		case t.crashed:
 			err = errCrashed

@@ -119,7 +119,7 @@ func (c *call) perform(ctx context.Context) (err error) {
 	case "open":
 		return c.open(ctx)
 	}
-	if c.tab, err = c.browser.choose(ctx, c.args.TargetID, c.args.Action == "navigate"); err != nil {
+	if c.tab, err = c.browser.choose(ctx, c.args.TargetID, c.args.Action == "navigate" || c.args.Action == "download" && c.args.TargetURL != ""); err != nil {
 		return err
 	}
 	switch {
@@ -137,6 +137,7 @@ func (c *call) perform(ctx context.Context) (err error) {
 		return err
 	}
 	defer stop()
+	go c.tab.watch(ctx, c.longestScript())
 	return map[string]func(context.Context) error{
 		"snapshot": c.snapshot, "focus": c.snapshot, "text": c.text, "act": c.act, "screenshot": c.screenshot, "pdf": c.pdf,
 		"upload": c.upload, "download": c.download, "waitfordownload": c.download,

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -55,9 +56,25 @@ func (c *call) download(ctx context.Context) error {
 			return err
 		}
 	} else if c.args.TargetURL != "" {
-		return c.navigate(ctx)
+		if err := c.navigate(ctx); err != nil {
+			return err
+		}
+		// The browser shows a PDF, an image or a text, where it would download any other file.
+		if c.browser.await(ctx, 0, func() bool { return len(c.browser.downloads) == 0 }) {
+			if err := c.saveShown(ctx); err != nil {
+				return err
+			}
+		}
 	}
 	return c.awaitDownload(ctx)
+}
+
+func (c *call) saveShown(ctx context.Context) error {
+	if c.browser.await(ctx, 0, func() bool { return c.tab.status >= http.StatusBadRequest }) {
+		return tool.Errorf(tool.Failed, "nothing was downloaded")
+	}
+	c.out = nil
+	return c.tab.top().run(ctx, "save", nil, nil)
 }
 
 func (c *call) awaitDownload(ctx context.Context) error {

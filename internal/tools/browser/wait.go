@@ -43,12 +43,11 @@ func (c *call) unmet(ctx context.Context, s step) (string, error) {
 	if err != nil {
 		return "the page is still loading", err
 	}
-	shown := strings.Join(v.lines, " ")
 	pattern := regexp.MustCompile(strings.ReplaceAll(regexp.QuoteMeta(strings.ToValidUTF8(s.URL, "")), `\*`, ".*"))
 	switch {
-	case !strings.Contains(shown, s.Text):
+	case s.Text != "" && !v.shows(ctx, s.Text):
 		return "the text does not show", nil
-	case s.TextGone != "" && strings.Contains(shown, s.TextGone):
+	case s.TextGone != "" && v.shows(ctx, s.TextGone):
 		return "the text still shows", nil
 	case !pattern.MatchString(v.url):
 		return "the URL is " + v.url, nil
@@ -69,7 +68,14 @@ func (c *call) unmet(ctx context.Context, s step) (string, error) {
 			return "fn is still false", err
 		}
 	}
-	return "", nil
+	return "", context.Cause(ctx)
+}
+
+// shows reports whether the view, which must be the latest, holds a text.
+func (v *view) shows(ctx context.Context, words string) bool {
+	return slices.ContainsFunc(v.frames, func(f *frame) (found bool) {
+		return f.run(ctx, "showed", words, &found) == nil && found
+	})
 }
 
 func (c *call) evaluate(ctx context.Context, s step) error {
