@@ -136,6 +136,8 @@ type Runner struct {
 	Approver func(tool.Caller) tool.Approver
 	// Busy, if set before the first turn, hears that a turn starts, and returns what hears that it has ended.
 	Busy func(tool.Caller) (ended func())
+	// Owed, if set before the first turn, reports whether work that is sure to end has yet to post to a session.
+	Owed func(session string) bool
 
 	host     Host
 	sessions sessions.Directory

@@ -152,8 +152,11 @@ func (s *Seat) Next(ctx context.Context, like Turn) (_ Reply, ran bool, err erro
 
 // settle runs turns until the session has no news and no subagent at work.
 func (s *Seat) settle(ctx context.Context, like Turn, last Reply) (Reply, error) {
+	expectsMore := func() bool {
+		return last.Yielded && s.runner.awaitsJob(s.key) || s.runner.Owed != nil && s.runner.Owed(s.key)
+	}
 	for {
-		if due, err := s.wait(ctx, func() bool { return last.Yielded && s.runner.awaitsJob(s.key) }); !due {
+		if due, err := s.wait(ctx, expectsMore); !due {
 			return last, err
 		}
 		reply, ran, err := s.Next(ctx, like)

@@ -27,6 +27,7 @@ func (a *App) wireMedia() feature {
 			return err
 		},
 	}
+	a.Agent.Owed = service.Owes
 	a.Transcribe = func(ctx context.Context, _ tool.Caller, voice channel.File) (string, error) {
 		return media.Transcribe(ctx, a.Config(), voice.MIMEType, voice.Data)
 	}

@@ -15,6 +15,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	. "github.com/chela/chela/internal/apptest"
 )
@@ -43,6 +44,8 @@ type services struct {
 	held      atomic.Bool
 	// dropped makes a submission's reply get lost.
 	dropped atomic.Bool
+	// slow delays each reply.
+	slow atomic.Bool
 }
 
 // route is an endpoint. rules holds a pattern for each field that it takes, nested ones by dotted path; a final ! makes it required.
@@ -105,6 +108,9 @@ func newServices(t *testing.T) *services {
 	for pattern, rt := range s.routes() {
 		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 			provider, fields := strings.Split(r.URL.Path, "/")[1], fieldsOf(r)
+			if s.slow.Load() {
+				time.Sleep(200 * time.Millisecond)
+			}
 			header, want := "Authorization", "Bearer "+key
 			if own, ok := map[string][2]string{"google": {"x-goog-api-key", key}, "fal": {"Authorization", "Key " + key}, "elevenlabs": {"xi-api-key", key}}[provider]; ok {
 				header, want = own[0], own[1]
@@ -185,7 +191,7 @@ func (s *services) routes() map[string]route {
 		"POST /fal/fal-ai/flux/dev":                {rules{"prompt": text, "image_size": "square_hd|landscape_16_9", "num_images": "[1-4]"}, always(Args{"images": []Args{{"url": s.url + "/fal/a.png"}}})},
 		"POST /fal/fal-ai/flux/dev/image-to-image": {rules{"prompt": text, "image_url": "data:image/png;base64,.+!"}, always(Args{"images": []Args{{"url": s.url + "/fal/a.png"}}})},
 		"GET /fal/a.png":                           {nil, always(string(pngOf(8, 8)))},
-		"POST /xai/videos/generations":             {rules{"model": text, "prompt": text, "duration": "[1-9]|1[0-5]", "aspect_ratio": "16:9", "resolution": "480p|720p"}, s.submits(Args{"request_id": "r1"})},
+		"POST /xai/videos/generations":             {rules{"model": text, "prompt": text, "duration": "[1-9]|1[0-5]", "aspect_ratio": "16:9", "image.url": "data:image/png;base64,.+", "resolution": "480p|720p"}, s.submits(Args{"request_id": "r1"})},
 		"GET /xai/videos/r1":                       {nil, s.polls(http.StatusAccepted, Args{"status": "done", "video": Args{"url": s.url + "/xai/a.mp4", "respect_moderation": true}})},
 		"GET /xai/a.mp4":                           {nil, always(mp4)},
 		"POST /minimax/v1/video_generation":        {rules{"model": text, "prompt": text, "duration": "6|10"}, s.submits(`{"task_id":"t1","base_resp":{"status_code":0}}`)},

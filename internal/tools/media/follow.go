@@ -24,6 +24,8 @@ const (
 	// Providers keep a result for about a day.
 	giveUpAfter = 24 * time.Hour
 	resumeEvery = time.Minute
+	// submitGrace is how long closing waits for the reply to a submission, without which what was paid for is lost.
+	submitGrace = time.Minute
 )
 
 // progress is a provider's answer about a job: its id there, how it stands, or its files.
@@ -44,8 +46,9 @@ func submit(ctx context.Context, kind string, c candidate, o order) (progress, e
 	return map[string]func(context.Context, candidate, order) (progress, error){"google": submitOmni, "xai": submitGrok, "minimax": submitMiniMax}[c.name](ctx, c, o)
 }
 
-func poll(ctx context.Context, c candidate, id string) (progress, error) {
-	return map[string]func(context.Context, candidate, string) (progress, error){"google": pollOmni, "xai": pollGrok, "minimax": pollMiniMax}[c.name](ctx, c, id)
+func (s *Service) poll(ctx context.Context, j *job) (progress, error) {
+	a, _ := accountOf(s.Config(), j.Provider) // without its key, the poll says so
+	return map[string]func(context.Context, candidate, string) (progress, error){"google": pollOmni, "xai": pollGrok, "minimax": pollMiniMax}[a.name](ctx, candidate{a, j.Model}, j.RemoteID)
 }
 
 // claim makes this process the one that follows a job, until it calls release or dies.
@@ -81,13 +84,13 @@ func (s *Service) start(j *job, found []candidate, images []file, hints object) 
 		return "", err
 	}
 	id := j.ID
-	s.following.Go(func() {
-		defer release()
+	s.background(j, release, func() {
+		submitting, submitted := s.withGrace(j)
 		var answer progress
 		var asked order
 		winner, attempts, err := firstOf(s.Life, found, func(c candidate) (err error) {
 			asked = newOrder(j.Prompt, images, hints)
-			switch answer, err = submit(s.Life, j.Kind, c, asked); {
+			switch answer, err = submit(submitting, j.Kind, c, asked); {
 			case mayHaveArrived(err):
 				return unsure{fmt.Errorf("%w; it may have been charged, so it was not sent again", err)}
 			case err == nil && answer.remoteID == "" && answer.files == nil:
@@ -95,6 +98,7 @@ func (s *Service) start(j *job, found []candidate, images []file, hints object) 
 			}
 			return err
 		})
+		submitted()
 		if j.Attempts = attempts; err == nil {
 			j.Status, j.Provider, j.Model, j.RemoteID, j.Ignored = "running", winner.name, winner.model, answer.remoteID, asked.ignored()
 			j.Notes = notHonoured(j.Ignored) + afterFailures(attempts)
@@ -102,6 +106,54 @@ func (s *Service) start(j *job, found []candidate, images []file, hints object) 
 		s.follow(j, answer, err)
 	})
 	return id, nil
+}
+
+// background works on a claimed job.
+func (s *Service) background(j *job, release, work func()) {
+	if j.wakes() {
+		s.owed.Store(j.ID, j.Caller.Session)
+	}
+	s.following.Go(func() {
+		defer release()
+		defer s.owed.Delete(j.ID)
+		work()
+	})
+}
+
+// Owes reports whether a session has yet to hear of a job that this process started.
+func (s *Service) Owes(session string) (owes bool) {
+	s.owed.Range(func(_, each any) bool {
+		owes = each == session
+		return !owes
+	})
+	return owes
+}
+
+// withGrace returns a context that ends a while after Life does.
+func (s *Service) withGrace(j *job) (context.Context, func()) {
+	ctx, cancel := context.WithCancelCause(context.WithoutCancel(s.Life))
+	stop := context.AfterFunc(s.Life, func() {
+		s.Warn(fmt.Sprintf("waiting up to %s for the reply to %s job %s, which is paid for", submitGrace, j.Kind, j.ID))
+		time.AfterFunc(submitGrace, func() { cancel(context.Cause(s.Life)) })
+	})
+	return ctx, func() { stop(); cancel(nil) }
+}
+
+// revive takes a failed job up again if its provider still has it: the fault may have been a key, a setting or the disk.
+func (s *Service) revive(ctx context.Context, id string) {
+	release, err := s.claim(id)
+	if err != nil { // it is being followed
+		return
+	}
+	if j, err := s.byID(id); err == nil && j.Status == "failed" && j.RemoteID != "" {
+		if answer, err := s.poll(ctx, j); err == nil {
+			j.Status, j.Outcome, j.Revivals = "running", "", j.Revivals+1
+			s.warn(s.store(j))
+			s.background(j, release, func() { s.follow(j, answer, nil) })
+			return
+		}
+	}
+	release()
 }
 
 // follow polls a job from the provider's last answer to its end, then tells its session.
@@ -116,8 +168,7 @@ func (s *Service) follow(j *job, answer progress, err error) {
 		case <-s.Life.Done():
 			return
 		}
-		a, _ := accountOf(s.Config(), j.Provider) // without its key, the poll says so
-		if answer, err = poll(s.Life, candidate{a, j.Model}, j.RemoteID); s.Life.Err() != nil {
+		if answer, err = s.poll(s.Life, j); s.Life.Err() != nil {
 			return
 		}
 		if rest.Temporary(err) {
@@ -132,6 +183,9 @@ func (s *Service) follow(j *job, answer progress, err error) {
 	}
 	if j.Status = "completed"; err != nil {
 		j.Status, j.Outcome = "failed", err.Error()
+		if j.RemoteID != "" {
+			j.Outcome += "\nIf that can be put right, action=status then fetches it at no new cost."
+		}
 	}
 	s.warn(s.store(j))
 	s.announce(j)
@@ -151,7 +205,7 @@ func (j *job) keep(answer progress) error {
 func (s *Service) announce(j *job) {
 	var err error
 	if j.wakes() {
-		err = s.Wake(j.Caller, "media:"+j.ID, j.news())
+		err = s.Wake(j.Caller, fmt.Sprintf("media:%s:%d", j.ID, j.Revivals), j.news())
 	}
 	if err == nil {
 		_, err = s.Store.Exec("UPDATE media_jobs SET closed = 1 WHERE id = ?", j.ID)

@@ -3,6 +3,8 @@ package media
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
+	"fmt"
 	"strings"
 
 	"github.com/chela/chela/internal/config"
@@ -92,13 +94,17 @@ func (s *Service) planJob(ctx context.Context, cfg *config.Config, kind string, 
 		s.Resume()
 		caller := tool.CallerOf(ctx)
 		latest, err := s.latest(caller, kind, args.TaskID)
+		request := fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %v", []any{args.Prompt, args.Model, args.ImageRefs}, hints)))
 		switch {
 		case err != nil:
 			return tool.Result{}, err
 		case args.Action == "status" && latest == nil:
 			return tool.Textf("There is no such %s job.", kind), nil
+		case args.Action == "status":
+			s.revive(ctx, latest.ID)
+			return s.await(ctx, latest.ID, args.TimeoutMs)
 		// A model that asks again while it waits must not pay twice.
-		case args.Action == "status" || args.Action != "list" && latest != nil && !latest.ended() && latest.Prompt == args.Prompt:
+		case args.Action != "list" && latest != nil && !latest.ended() && latest.Request == request:
 			return s.await(ctx, latest.ID, args.TimeoutMs)
 		}
 		found, err := candidates(cfg, args.Model, cfg.MediaModelsFor(caller.Agent, kind), jobModels(kind))
@@ -112,7 +118,7 @@ func (s *Service) planJob(ctx context.Context, cfg *config.Config, kind string, 
 		if err != nil {
 			return tool.Result{}, err
 		}
-		started, err := s.start(&job{Kind: kind, Caller: caller, Prompt: args.Prompt, Filename: cmp.Or(args.Filename, kind)}, found, images, hints)
+		started, err := s.start(&job{Kind: kind, Caller: caller, Prompt: args.Prompt, Request: request, Filename: cmp.Or(args.Filename, kind)}, found, images, hints)
 		if err != nil {
 			return tool.Result{}, err
 		}

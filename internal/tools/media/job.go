@@ -26,7 +26,9 @@ type job struct {
 	Caller   tool.Caller `json:"caller"`
 	Prompt   string      `json:"prompt"`
 	Filename string      `json:"filename"`
-	Started  time.Time   `json:"started"`
+	// Request is a digest of all that was asked for.
+	Request string    `json:"request"`
+	Started time.Time `json:"started"`
 
 	// Status is "submitting", "running", "completed" or "failed".
 	Status   string `json:"status"`
@@ -40,6 +42,8 @@ type job struct {
 	Ignored  []string  `json:"ignored,omitempty"`
 	Attempts []attempt `json:"attempts,omitempty"`
 	Paths    []string  `json:"paths,omitempty"`
+	// Revivals counts how often it was taken up again after failing.
+	Revivals int `json:"revivals,omitempty"`
 }
 
 func (j *job) ended() bool { return j.Status == "completed" || j.Status == "failed" }
@@ -53,7 +57,7 @@ func (s *Service) store(j *job) error {
 		return err
 	}
 	return s.Store.Durable(func(tx *store.Tx) error {
-		_, err := tx.Exec(`INSERT INTO media_jobs (id, at_ms, agent, kind, job) VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET job = excluded.job`,
+		_, err := tx.Exec(`INSERT INTO media_jobs (id, at_ms, agent, kind, job) VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET job = excluded.job, closed = 0`,
 			j.ID, j.Started.UnixMilli(), j.Caller.Agent, j.Kind, string(encoded))
 		return err
 	})

@@ -38,6 +38,8 @@ type Service struct {
 	Wake func(caller tool.Caller, key, news string) error
 
 	following sync.WaitGroup
+	// owed holds the session of each job that this process follows and will tell of, by the job's id.
+	owed sync.Map
 }
 
 // Tools returns the media tools for a config.
