@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
+	"syscall"
 	"testing"
 
 	. "github.com/chela/chela/internal/apptest"
@@ -32,12 +34,30 @@ type server struct {
 	process *exec.Cmd
 }
 
+var portsTried atomic.Int32
+
+// unusedPort stays below the ports that the system hands out, so that nothing takes
+// it before ngircd starts or while it restarts.
+func unusedPort(t *testing.T) int {
+	for range 100 {
+		port := 20000 + (os.Getpid()*20+int(portsTried.Add(1)))%10000
+		syscall.ForkLock.RLock() // a child that another test starts must not hold the listener open
+		free, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", port))
+		if err == nil {
+			err = free.Close()
+		}
+		syscall.ForkLock.RUnlock()
+		if err == nil {
+			return port
+		}
+	}
+	t.Fatal("no port is free")
+	return 0
+}
+
 func newServer(t *testing.T) *server {
 	t.Parallel()
-	free, err := net.Listen("tcp", "127.0.0.1:0")
-	Check(t, err)
-	s := &server{t: t, port: free.Addr().(*net.TCPAddr).Port, config: filepath.Join(t.TempDir(), "ngircd.conf")}
-	Check(t, free.Close())
+	s := &server{t: t, port: unusedPort(t), config: filepath.Join(t.TempDir(), "ngircd.conf")}
 	Check(t, os.WriteFile(s.config, fmt.Appendf(nil, "[Global]\nName = irc.test\nInfo = test\nListen = 127.0.0.1\nPorts = %d\nPassword = %s\nMotdPhrase = hi\n"+
 		"[Limits]\nMaxPenaltyTime = 0\nMaxConnectionsIP = 0\n[Options]\nDNS = no\nIdent = no\nPAM = no\n", s.port, password), 0o644))
 	s.start()
@@ -120,7 +140,7 @@ func TestTextStaysTextAndIsNotCut(t *testing.T) {
 	alice, r := s.join("alice", "alice"), New(t, "{"+s.channel("")+"}")
 	long := strings.Repeat("汉😀", 300)
 	r.OK("message", Args{"action": "send", "target": "#SEA", "message": "**hi**\r\nQUIT :bye\r\x01VERSION\x01\n\n" + long + "\n\nend"}, "Sent to irc #sea.")
-	alice.await(":end")
+	alice.await("PRIVMSG #sea :end")
 	var texts []string
 	for _, line := range alice.heard("PRIVMSG") {
 		texts = append(texts, strings.SplitN(line, " :", 2)[1])
