@@ -25,7 +25,7 @@ func TestReleasedDatabasesOpenWhole(t *testing.T) {
 		Check(t, err)
 		database, err := io.ReadAll(unpacked)
 		Check(t, err)
-		u := clitest.New(t, "")
+		u := clitest.New(t, `{agents: {defaults: {model: "ollama/unused"}}}`) // the session tools need one; it is never asked
 		u.Put(u.Home+"/state.db", string(database))
 
 		Contains(t, u.OK("log"), "notes.txt")
