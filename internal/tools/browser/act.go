@@ -113,12 +113,27 @@ func (c *call) runOn(ctx context.Context, s step, of target, name string, argume
 func (c *call) locate(ctx context.Context, s step, of target, anyState bool) (at point, err error) {
 	err = c.withElement(ctx, s, of, func(f *frame) error {
 		err := f.run(ctx, "point", cdp.Params{"ref": of.Ref, "selector": of.Selector, "any": anyState}, &at)
-		for ; err == nil && f.parent != nil; f = f.parent {
-			err = f.parent.run(ctx, "through", cdp.Params{"ref": f.ref, "x": at.X, "y": at.Y}, &at)
+		for inner := f; err == nil && inner.parent != nil; inner = inner.parent {
+			err = inner.parent.run(ctx, "through", cdp.Params{"ref": inner.ref, "x": at.X, "y": at.Y}, &at)
+		}
+		if err == nil && f.parent != nil && !anyState {
+			return c.reach(ctx, f, of, at)
 		}
 		return err
 	})
 	return at, err
+}
+
+// reach moves the pointer until an element in a frame feels it. Input goes by where
+// the frame was last drawn, which on a busy machine lags behind a scroll.
+func (c *call) reach(ctx context.Context, f *frame, of target, at point) error {
+	for deadline := time.Now().Add(framePatience); time.Now().Before(deadline); time.Sleep(retryPause) {
+		hovered := false
+		if err := cmp.Or(c.mouse(ctx, "mouseMoved", at, cdp.Params{}), f.run(ctx, "isHovered", of, &hovered)); err != nil || hovered {
+			return err
+		}
+	}
+	return nil // some elements take clicks without ever counting as hovered
 }
 
 func (c *call) pointAt(ctx context.Context, s step, of target) error {

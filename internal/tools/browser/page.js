@@ -447,6 +447,9 @@
       }),
 
     /** @param {Target} target */
+    isHovered: (target) => find(target).matches(":hover"),
+
+    /** @param {Target} target */
     isFileInput: (target) => find(target).matches("input[type=file]"),
 
     /** @param {Target} target */

@@ -11,7 +11,7 @@ import (
 
 func TestInterruptedSnapshotGivesNoRefTwice(t *testing.T) {
 	s := newSite(t, allowLoopback, map[string]string{
-		"/": `<button>First</button><script>confirm('Sure?')</script><iframe src=/frame></iframe>`,
+		"/":      `<button>First</button><script>confirm('Sure?')</script><iframe src=/frame></iframe>`,
 		"/frame": `<button>Second</button><button>Third</button>`,
 	})
 	s.open("/", "Sure?")
