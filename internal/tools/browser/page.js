@@ -214,7 +214,7 @@
     const speaks = role === "heading" || role.includes("dialog") || role === "alert";
     if (inControl || !children.length || children.length === 1 && !speaks) return children;
     if (role === "heading" && children.length === 1 && children[0].plain) return [{ text: `heading ${quoted(children[0].text)}` }];
-    if (!name && children[0].plain && (role === "row" || role === "listitem")) return [{ text: `${role}: ${children[0].text}`, children: children.slice(1) }];
+    if (!name && children[0].plain && (role === "row" || role === "listitem")) return [{ text: `${role.replace("list", "")}: ${children[0].text}`, children: children.slice(1) }];
     return [{ text: name ? `${role} ${quoted(name)}` : role, children }];
   }
 

@@ -266,7 +266,7 @@ func (c *call) showChanges(ctx context.Context) error {
 	removed = slices.DeleteFunc(removed, func(line string) bool { return stillThere[refIn(line)] })
 	switch {
 	case len(added)+len(removed) > 0:
-		c.sayCapped("New or changed:", added, maxChanges)
+		c.sayCapped("Now:", added, maxChanges)
 		c.sayCapped("Gone:", removed, maxRemoved)
 	case slices.Equal(before.lines, after.lines):
 		c.say("Done; the page looks the same.")
