@@ -17,7 +17,9 @@ import (
 
 func TestMain(m *testing.M) { clitest.Main(m) }
 
+// The session tools need a model, though it is never asked.
 const config = `{
+	agents: {defaults: {model: "ollama/unused"}},
 	gateway: {tools: {allow: ["read", "write", "edit", "apply_patch", "exec", "process", "cron", "gateway", "nodes", "browser"]}},
 	tools: {web: {fetch: {cacheTtlMinutes: 0, ssrfPolicy: {allowedHostnames: ["127.0.0.1"]}}}},
 	browser: {ssrfPolicy: {allowedHostnames: ["127.0.0.1"]}},
