@@ -128,7 +128,7 @@ func TestStopAndNew(t *testing.T) {
 func TestPairingMakesGuestsAndOwners(t *testing.T) {
 	b := newBot(t, `groups: {"*": {requireMention: false}}`, "", echo)
 	b.Put("MEMORY.md", "the owner's secret")
-	b.Gateway()
+	gateway := b.Gateway()
 	code := func(user string) string {
 		words := strings.Fields(b.Await(user, "chela pairing approve"))
 		return words[len(words)-1]
@@ -153,13 +153,9 @@ func TestPairingMakesGuestsAndOwners(t *testing.T) {
 	b.Await("2", "Only an owner")
 
 	b.OK("pairing", "approve", code("1"), "--owner")
-	id := 10
-	Eventually(t, "the gateway has the new owner", func() bool {
-		id++
-		b.Write(1, id, "/status")
-		Eventually(t, "it answers", func() bool { return len(b.Received("1")) > id-10 })
-		return strings.Contains(b.Received("1")[id-10], "Session:")
-	})
+	Eventually(t, "the gateway has the new owner", func() bool { return strings.Contains(gateway.Log(), "reloaded") })
+	b.Write(1, 10, "/status")
+	b.Await("1", "Session:")
 	b.OK("pairing", "reject", code("3"))
 	b.OK("pairing", "revoke", "1")
 	Lacks(t, b.Get(filepath.Join(b.Home, "config.json")), "telegram:1")
