@@ -133,10 +133,15 @@ func signalCalls() map[int]int {
 
 // reach lets a call go on if it is aimed at a process, or a negated group, inside the sandbox.
 func (c *call) reach(target int) error {
+	absent := func() bool { return errors.Is(unix.Kill(target, 0), unix.ESRCH) }
+	// A target may appear or end while it is being placed, and neither makes it an outsider.
+	if target != 0 && absent() {
+		return unix.ESRCH
+	}
 	switch jail := c.cell.jail; {
 	case target == 0 || target > 0 && jail.Holds(target) || target < -1 && jail.HoldsGroup(-target):
 		return errProceed
-	case errors.Is(unix.Kill(target, 0), unix.ESRCH):
+	case absent():
 		return unix.ESRCH
 	}
 	return c.refuse(unix.EPERM, "reaching process %d outside it", target)
